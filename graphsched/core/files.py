@@ -1,0 +1,107 @@
+"""Reading text as people save it, and writing files that are whole or absent."""
+
+import codecs
+import gzip
+import json
+import os
+import re
+import tomllib
+import zlib
+from pathlib import Path
+from typing import Any
+
+from graphsched.core.errors import InputError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def bundled(*parts: str) -> Path:
+    """A shipped model or example: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    root = package / "_bundled"
+    return (root if root.is_dir() else package.parent).joinpath(*parts)
+
+
+def read_text(path: Path) -> str:
+    """The text of a plain or gzipped file in UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
+    try:
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})", path) from None
+    if data.startswith(b"PK\x03\x04"):
+        raise InputError("is a zip archive or a workbook; unpack it, or save it as CSV", path)
+    text = _decode(data).lstrip("\ufeff").rstrip("\x1a")
+    if "\0" in text:
+        raise InputError("is not a text file", path)
+    if not text.strip():
+        raise InputError("is empty", path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    if data[:4].count(0) == 2:
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def looks_like_json(text: str) -> bool:
+    return re.match(r'\s*(\{|\[\s*[\[\]{\d-])', text) is not None
+
+
+def parse_json(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"not valid JSON ({error.msg})", path, place) from None
+    except (RecursionError, ValueError):
+        raise InputError("JSON that is nested too deeply or holds too long a number", path) from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}", path) from None
+
+
+def require_format(found: object, newest: int, path: Path) -> None:
+    """Refuse a file of ours whose format version this release does not know."""
+    if not isinstance(found, int | float) or found not in range(1, newest + 1):
+        cause = f"has format {found!r}, and this release reads up to {newest}; upgrade graphsched"
+        raise InputError(cause, path)
+
+
+def write_atomic(path: Path, data: str | bytes) -> None:
+    """Write beside `path` and rename, so that a kill or a full disk leaves the old file whole."""
+    content = data.encode() if isinstance(data, str) else data
+    try:
+        if path.is_char_device() or path.is_fifo():
+            path.write_bytes(content)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+        try:
+            with scratch.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written ({error.strerror})", path) from None

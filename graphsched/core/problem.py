@@ -1,0 +1,106 @@
+"""The problem protocol."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from graphsched.core.env import Env
+from graphsched.core.errors import InputError
+from graphsched.core.schema import Graph, Schema
+from graphsched.core.settings import Settings
+
+InstanceT = TypeVar("InstanceT")
+SolutionT = TypeVar("SolutionT")
+
+
+@dataclass(frozen=True)
+class Report:
+    """The checker's verdict."""
+
+    objective: float | None
+    """Lower is better. None if the solution is too broken to have one."""
+    metrics: Mapping[str, Any]
+    violations: tuple[str, ...] = ()
+
+    @property
+    def feasible(self) -> bool:
+        return not self.violations
+
+
+class Problem(ABC, Generic[InstanceT, SolutionT]):
+    """Everything that the networks, learners and command line know of a problem."""
+
+    name: ClassVar[str]
+    schema: ClassVar[Schema]
+
+    options: ClassVar[type[Settings]] = Settings
+    """Settings of `read`. They become flags of `solve`, `check`, `inspect` and `compare`."""
+    generator_settings: ClassVar[type[Settings]] = Settings
+    """Settings of `generate`: flags of that command, and a recipe's [generator] table."""
+    env_settings: ClassVar[type[Settings]] = Settings
+    """Settings of `env`: a recipe's [env] table, stored with the model."""
+    recipe: ClassVar[Mapping[str, Any]] = {}
+    """Training defaults, in the shape of a recipe file. `sizes` is required."""
+
+    baselines: Mapping[str, Callable[[InstanceT, np.random.Generator], SolutionT]]
+    best_baseline: ClassVar[str]
+    """The baseline that training is validated against."""
+    has_search: ClassVar[bool] = False
+    time_limit_s: ClassVar[float] = 5.0
+    """Default for `search`."""
+
+    @abstractmethod
+    def read(self, source: Any, options: Any) -> InstanceT:
+        """An instance from a path, an instance, or the bundled example (None), with `options` applied."""
+
+    @abstractmethod
+    def write(self, instance: InstanceT, stem: Path) -> Path:
+        """Store an instance as `stem` plus a suffix, so that `read` gives it back."""
+
+    @abstractmethod
+    def inspect(self, instance: InstanceT) -> dict[str, Any]:
+        """What was read: counts, units and ranges, fit for JSON."""
+
+    @abstractmethod
+    def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: Any) -> InstanceT:
+        """A random instance of size a x b, with a fitting b if it is None."""
+
+    @abstractmethod
+    def graph(self, instance: InstanceT) -> Graph: ...
+
+    @abstractmethod
+    def env(
+        self, instances: Sequence[InstanceT], repeats: int, rng: np.random.Generator, settings: Any
+    ) -> Env: ...
+
+    @abstractmethod
+    def check(self, instance: InstanceT, solution: SolutionT) -> Report:
+        """Verify and cost a solution, sharing no code with the environment or the search."""
+
+    @abstractmethod
+    def read_solution(self, path: Path) -> SolutionT: ...
+
+    @abstractmethod
+    def write_solution(self, solution: SolutionT, path: Path) -> None: ...
+
+    @abstractmethod
+    def plot(self, instance: InstanceT, solution: SolutionT, figure: Any) -> None:
+        """Draw on an empty matplotlib figure."""
+
+    def bound(self, instance: InstanceT) -> float | None:
+        """A lower bound on the objective, if one is known."""
+        return None
+
+    def search(
+        self, instance: InstanceT, start: SolutionT, seconds: float, rng: np.random.Generator
+    ) -> SolutionT:
+        """Improve on `start`. Set `has_search` with it."""
+        raise InputError(f"{self.name} has no search")
+
+    def tradeoffs(self, instance: InstanceT) -> tuple[tuple[str, str], Mapping[float, InstanceT]]:
+        """Two competing metrics, and the instance under a range of weights between them."""
+        raise InputError(f"{self.name} has one objective, so it has no Pareto front")

@@ -1,0 +1,32 @@
+"""Instance sizes as users write them: 50, 50x8, or ranges such as 20-100x4-16."""
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from graphsched.core.errors import InputError
+
+
+class Size(NamedTuple):
+    a: tuple[int, int]
+    b: tuple[int, int] | None
+
+    def draw(self, rng: np.random.Generator) -> tuple[int, int | None]:
+        """Log-uniform within each range, both ends included."""
+        return _draw(self.a, rng), _draw(self.b, rng) if self.b else None
+
+
+def _draw(span: tuple[int, int], rng: np.random.Generator) -> int:
+    low, high = span
+    return min(high, max(low, int(math.exp(rng.uniform(math.log(low), math.log(high + 1))))))
+
+
+def parse_size(text: str | int) -> Size:
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?(?:x(\d+)(?:-(\d+))?)?", str(text).lower().replace(" ", ""))
+    if match:
+        spans = [(int(low), int(high or low)) for low, high in (match.group(1, 2), match.group(3, 4)) if low]
+        if all(1 <= low <= high for low, high in spans):
+            return Size(spans[0], spans[1] if len(spans) > 1 else None)
+    raise InputError(f"'{text}' is not a size; write positive numbers as in 50, 50x8 or 20-100x4-16")

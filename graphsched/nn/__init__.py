@@ -1,0 +1,1 @@
+"""Encoders, heads, the policy that joins them, and model files."""

@@ -1,0 +1,92 @@
+"""A policy acting in an environment: what rollouts and decoding have in common."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from graphsched.core.env import Actions, Decisions, Env
+from graphsched.core.schema import Graph
+from graphsched.nn.batch import with_live
+from graphsched.nn.distribution import sample
+from graphsched.nn.policy import Encoding, Policy
+from graphsched.nn.ragged import candidates_of
+
+
+class Move(NamedTuple):
+    """What the policy did about one `Decisions`."""
+
+    decisions: Decisions
+    snapshot: np.ndarray
+    """[D] the graph that each decision saw, as a position in `Player.snapshots`."""
+    actions: Actions
+    log_prob: np.ndarray
+    value: np.ndarray
+
+
+class Player:
+    """Keeps each episode's node embeddings, and encodes them again when `refresh` says so.
+
+    A player that is `learning` also asks the critic, and keeps every graph that it encodes.
+    """
+
+    def __init__(self, policy: Policy, env: Env, graphs: Sequence[Graph], learning: bool) -> None:
+        self._policy, self._env, self._graphs, self._learning = policy, env, graphs, learning
+        episodes = np.arange(len(env.lengths))
+        self._instance = episodes // (len(episodes) // len(graphs))
+        self._steps = 0
+        if policy.settings.refresh == "never":
+            self._period, self._slot = None, self._instance
+            self.snapshots = list(graphs)
+        else:
+            self._period, self._slot = policy.settings.refresh_periods(env.lengths), episodes
+            self.snapshots = self._live_graphs(episodes)
+        self._snapshot = self._slot.copy()
+        with torch.inference_mode():
+            self._encoding = policy.encode(self.snapshots)
+
+    def _live_graphs(self, episodes: np.ndarray) -> list[Graph]:
+        return [with_live(self._graphs[self._instance[e]], self._env.live(e)) for e in episodes.tolist()]
+
+    def _refresh(self, pending: Sequence[Decisions], period: np.ndarray) -> None:
+        running = np.unique(np.concatenate([decisions.episode for decisions in pending]))
+        due = running[self._steps // period[running] > (self._steps - 1) // period[running]]
+        if len(due):
+            graphs = self._live_graphs(due)
+            self._overwrite(due, self._policy.encode(graphs))
+            if self._learning:
+                self._snapshot[due] = len(self.snapshots) + np.arange(len(due))
+                self.snapshots += graphs
+
+    def _overwrite(self, slots: np.ndarray, fresh: Encoding) -> None:
+        policy, kept = self._policy, self._encoding
+        rows = {kind: policy.tensor(candidates_of(first, slots)[0]) for kind, first in kept.first.items()}
+        for role, olds, news in zip(policy.schema.roles, kept.tables, fresh.tables, strict=True):
+            for old, new in zip(olds, news, strict=True):
+                old.graph[policy.tensor(slots)] = new.graph
+                for kind, table, update in zip(role.candidate, old.candidate, new.candidate, strict=True):
+                    table[rows[kind]] = update
+                if role.agent and old.agent is not None and new.agent is not None:
+                    old.agent[rows[role.agent]] = new.agent
+
+    @torch.inference_mode()
+    def act(self, pending: Sequence[Decisions], greedy: np.ndarray, rng: np.random.Generator) -> list[Move]:
+        """Answer one step's decisions. `greedy` [episodes] marks those that take the likeliest action."""
+        if self._period is not None and self._steps > 0:
+            self._refresh(pending, self._period)
+        self._steps += 1
+        moves = []
+        for decisions in pending:
+            episode, role = decisions.episode, self._policy.schema.roles[decisions.role]
+            scores, _ = self._policy.score(self._encoding, decisions, self._slot[episode], self._learning)
+            actions, log_prob = sample(role, scores, decisions.offsets, greedy[episode], rng)
+            moves.append(Move(decisions, self._snapshot[episode], actions, log_prob, scores.value.cpu().numpy()))
+        return moves
+
+
+def play(policy: Policy, env: Env, graphs: Sequence[Graph], greedy: np.ndarray, rng: np.random.Generator) -> None:
+    """Run every episode to its end."""
+    player = Player(policy, env, graphs, learning=False)
+    while pending := env.observe():
+        env.step([move.actions for move in player.act(pending, greedy, rng)])

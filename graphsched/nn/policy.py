@@ -1,0 +1,107 @@
+"""The encoder and the heads of one problem."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from graphsched.core.env import Decisions
+from graphsched.core.errors import InputError
+from graphsched.core.schema import Graph, Schema
+from graphsched.nn.batch import collate, first_nodes
+from graphsched.nn.encoder import Encoder
+from graphsched.nn.heads import Head, Query, Scores, Tables
+from graphsched.nn.ragged import Segments, candidates_of
+from graphsched.nn.settings import NetworkSettings
+
+
+class Encoding(NamedTuple):
+    """A batch of encoded graphs."""
+
+    first: Mapping[str, np.ndarray]
+    """[graphs + 1] by node type: each graph's first row."""
+    tables: list[list[Tables]]
+    """By role, then by head."""
+
+
+def select(decisions: Decisions, rows: np.ndarray) -> tuple[Decisions, np.ndarray]:
+    """Some of the decisions, and where their candidates were."""
+    candidates, offsets = candidates_of(decisions.offsets, rows)
+    d = decisions
+    per_row = (column[rows] for column in (d.episode, d.stream, d.agent, d.context, d.state))
+    nodes, features = d.nodes.take(candidates, axis=0), d.features.take(candidates, axis=0)
+    return Decisions._make((d.role, *per_row, offsets, nodes, features)), candidates
+
+
+class Policy(nn.Module):
+    """`agents` gives the node counts that per-agent heads are made for; shared heads need none."""
+
+    def __init__(self, schema: Schema, settings: NetworkSettings, agents: Mapping[str, int]) -> None:
+        super().__init__()
+        self.schema, self.settings, self.agents = schema, settings, dict(agents)
+        self.encoder = Encoder(schema, settings)
+        self._heads = [
+            [Head(schema, role, settings) for _ in range(self.agents.get(role.agent or "", 1))]
+            for role in schema.roles
+        ]
+        self.heads = nn.ModuleList(nn.ModuleList(heads) for heads in self._heads)
+
+    @classmethod
+    def for_graph(cls, schema: Schema, settings: NetworkSettings, graph: Graph) -> "Policy":
+        acting = [role.agent for role in schema.roles if role.agent and settings.heads == "per-agent"]
+        return cls(schema, settings, {kind: len(graph.nodes[kind]) for kind in acting})
+
+    @property
+    def device(self) -> torch.device:
+        return self._heads[0][0].feature_map.device
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def encode(self, graphs: Sequence[Graph]) -> Encoding:
+        first = first_nodes(graphs)
+        for kind, count in self.agents.items():
+            if other := set(np.diff(first[kind]).tolist()) - {count}:
+                cause = f"the model has per-agent heads for {count} of '{kind}', but the instance has {min(other)}"
+                raise InputError(cause)
+        embeddings = self.encoder(collate(self.schema, graphs).to(self.device))
+        means = [Segments.of(np.diff(first[kind]), self.device).mean(h) for kind, h in embeddings.items()]
+        summary = torch.cat(means, dim=1)
+        return Encoding(first, [[head.tables(embeddings, summary) for head in heads] for heads in self._heads])
+
+    def score(
+        self, encoding: Encoding, decisions: Decisions, graph: np.ndarray, critic: bool
+    ) -> tuple[Scores, Segments]:
+        """Score decisions, each on the graph of the encoding that `graph` gives for it."""
+        heads, tables = self._heads[decisions.role], encoding.tables[decisions.role]
+        if len(heads) == 1:
+            query = self._query(encoding, decisions, graph)
+            return heads[0].forward(tables[0], query, critic), query.segments
+        parts, rows, candidates = [], [], []
+        for agent in np.unique(decisions.agent):
+            rows.append(np.flatnonzero(decisions.agent == agent))
+            own, where = select(decisions, rows[-1])
+            candidates.append(where)
+            parts.append(heads[agent].forward(tables[agent], self._query(encoding, own, graph[rows[-1]]), critic))
+        by_row, by_candidate = (self.tensor(np.argsort(np.concatenate(each))) for each in (rows, candidates))
+        joined = (torch.cat(column) for column in zip(*parts, strict=True))
+        orders = (by_candidate, by_candidate, by_candidate, by_row)
+        scores = Scores(*(x[order] if len(x) else x for x, order in zip(joined, orders, strict=True)))
+        return scores, Segments.of(np.diff(decisions.offsets), self.device)
+
+    def _query(self, encoding: Encoding, decisions: Decisions, graph: np.ndarray) -> Query:
+        role, offsets, device = self.schema.roles[decisions.role], decisions.offsets, self.device
+        counts = offsets[1:] - offsets[:-1]
+        nodes = [
+            decisions.nodes[:, column] + encoding.first[kind][graph].repeat(counts)
+            for column, kind in enumerate(role.candidate)
+        ]
+        agent = decisions.agent + encoding.first[role.agent][graph] if role.agent else decisions.agent
+        rest = (agent, graph, decisions.features, decisions.context, decisions.state)
+        return Query(
+            Segments.of(counts, device),
+            [torch.from_numpy(column).to(device) for column in nodes],
+            *(torch.from_numpy(array).to(device) for array in rest),
+        )
