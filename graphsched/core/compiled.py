@@ -1,12 +1,13 @@
 """How kernels are compiled, and a clock that leaves compilation out."""
 
-import logging
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+
+from graphsched.core.errors import note
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,8 +31,8 @@ def inline(function: F) -> F:
     return njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)(function)
 
 
-class _CompileTimer(event.Listener):
-    """Adds up compile time, and says once why the user is waiting."""
+class _Pauses(event.Listener):
+    """Adds up the time spent compiling kernels, or loading them from the cache."""
 
     depth = 0
     began = 0.0
@@ -39,8 +40,6 @@ class _CompileTimer(event.Listener):
 
     def on_start(self, _: Any) -> None:
         if self.depth == 0:
-            if self.total_s == 0:
-                logging.getLogger("graphsched").info("Compiling kernels; later runs reuse them.")
             self.began = time.perf_counter()
         self.depth += 1
 
@@ -50,10 +49,25 @@ class _CompileTimer(event.Listener):
             self.total_s += time.perf_counter() - self.began
 
 
-_timer = _CompileTimer()
-event.register("numba:compile", _timer)
+class _Notice(event.Listener):
+    """Says once why the user is waiting."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("graphsched"):
+            self.said = True
+            note("compiling kernels, which can take a minute; later runs reuse them")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_pauses = _Pauses()
+event.register("numba:compiler_lock", _pauses)
+event.register("numba:compile", _Notice())
 
 
 def clock() -> float:
     """Wall seconds that stand still during compilation, so that a first run gets its whole budget."""
-    return time.perf_counter() - _timer.total_s
+    return time.perf_counter() - _pauses.total_s

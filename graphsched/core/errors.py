@@ -1,6 +1,7 @@
-"""The one error and the one warning that bad input leads to."""
+"""What the user is told about input: an error, a warning or a note."""
 
 import difflib
+import logging
 import warnings
 from collections.abc import Iterable
 
@@ -18,6 +19,11 @@ class InputWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def note(message: str) -> None:
+    """Something worth knowing that needs no action. The command line prints it to standard error."""
+    logging.getLogger("graphsched").info(message)
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:

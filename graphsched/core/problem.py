@@ -30,6 +30,11 @@ class Report:
     def feasible(self) -> bool:
         return not self.violations
 
+    @property
+    def standing(self) -> tuple[int, float]:
+        """Solutions compare by this: fewer violations first, then the objective."""
+        return len(self.violations), np.inf if self.objective is None else self.objective
+
 
 class Problem(ABC, Generic[InstanceT, SolutionT]):
     """Everything that the networks, learners and command line know of a problem."""

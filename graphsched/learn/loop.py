@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from graphsched.learn.rollout import collect
 from graphsched.learn.run import RECIPE, Progress, Run
 from graphsched.learn.validation import Validator
 from graphsched.nn.model import LATEST, Model, find_model
+from graphsched.nn.player import torch_threads
 from graphsched.nn.policy import Policy
 
 Observer = Callable[[float, Mapping[str, float]], None]
@@ -77,16 +78,6 @@ def _device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device '{name}' is not available to this build of torch on this machine; use cpu")
     return device
-
-
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _recipe_for(source: str | Path, changes: Mapping[str, Any], out: Path, resume: bool) -> Recipe:

@@ -1,6 +1,7 @@
 """A policy acting in an environment: what rollouts and decoding have in common."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,17 @@ from graphsched.nn.batch import with_live
 from graphsched.nn.distribution import sample
 from graphsched.nn.policy import Encoding, Policy
 from graphsched.nn.ragged import candidates_of
+
+
+@contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """These networks are small: more threads mostly wait for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Move(NamedTuple):

@@ -19,6 +19,7 @@ class Curve:
     repeats: bool
     """Whether it starts over at its end. If not, it is dated and says nothing outside its span."""
     source: str = ""
+    column: str = ""
 
     @classmethod
     def hourly(cls, values: float | Sequence[float] | np.ndarray) -> "Curve":

@@ -10,6 +10,8 @@ from graphsched.problems.workflow.episode import Episode
 from graphsched.problems.workflow.intensity import next_step
 from graphsched.problems.workflow.plan import OUTLOOK_STEPS
 
+MARGIN = 0.25
+"""Real tasks pack worse than the plan's fluid, by up to about this share."""
 MOST_TRIES = 48
 """Curve steps tried in one window; a longer window is sampled."""
 
@@ -63,11 +65,13 @@ def onward_cost(ep: Episode, task: int, end_s: float) -> float:
 def cleanest_starts(ep: Episode, task: int, vm: int, from_s: float) -> tuple[float, float]:
     """The free starts that are best for the task alone, and for it with all that follows.
 
-    Both leave the planned tail before the limit. A sliding mean of a step curve is least where the task
+    Both leave the planned tail before the limit, the second with a margin where the plan has time to spare. A sliding mean of a step curve is least where the task
     starts or ends on a step, or touches the edge of a gap, so only those starts are tried.
     """
     a, board, duration_s = ep.a, ep.board, ep.a.duration_s[task, vm]
     until_s = ep.prices.limit_s - ep.plan.tasks.tail_s[task] - duration_s
+    margin = min(max(ep.prices.limit_s / ep.plan.makespan_s - 1, 0.0), MARGIN)
+    joint_until_s = until_s - margin * ep.plan.tasks.tail_s[task]
     stride_s = (until_s - from_s) / MOST_TRIES
     alone_s = joint_s = from_s
     alone = joint = math.inf
@@ -79,12 +83,12 @@ def cleanest_starts(ep: Episode, task: int, vm: int, from_s: float) -> tuple[flo
             if cost < alone * (1 - 1e-6):
                 alone_s, alone = start_s, cost
             total = cost + onward_cost(ep, task, start_s + duration_s)
-            if total < joint - 1e-6 * cost:
+            if total < joint - 1e-6 * cost and start_s <= joint_until_s:
                 joint_s, joint = start_s, total
             if start_s == last_s:
                 break
             after_s = start_s + stride_s + 1e-6 * (1 + start_s)
             on_start_s = next_step(a.curves, a.host[vm], after_s)
             on_end_s = next_step(a.curves, a.host[vm], after_s + duration_s) - duration_s
-            start_s = min(on_start_s, on_end_s, last_s)
+            start_s = min(on_start_s, on_end_s, last_s, joint_until_s if joint_until_s > start_s else last_s)
     return alone_s, joint_s

@@ -10,7 +10,7 @@ from graphsched.problems.workflow.board import Board, new_board
 from graphsched.problems.workflow.heft import Heft, Prices
 from graphsched.problems.workflow.plan import OUTLOOK_STEPS, Plan
 
-FEATURES, CONTEXT, STATE = 38, 10, 8
+FEATURES, CONTEXT, STATE = 40, 10, 8
 STARTS = 4
 """Under a deadline, a VM offers a task at most this many start times."""
 

@@ -51,7 +51,8 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
     task, count = ep.offers[first].task, len(tasks.size)
     size = tasks.size[task] + 0.02 / count
     mean_speed, top_speed, least_chain = plan.speed.mean(), plan.speed.max(), plan.chain_cost.min()
-    per_size, per_own_s = 1 / size, mean_speed / (tasks.size[task] + 0.2 / count)
+    per_cost = 1 / plan.objective
+    per_size, per_own_s = per_cost / size, mean_speed / (tasks.size[task] + 0.2 / count)
     per_plan_s = 10 / plan.makespan_s
     tail_s, heir = tasks.tail_s[task], tasks.heir[task]
     due_s = max(level_s, p.reach_s - tail_s, p.floor_s - tail_s)
@@ -73,6 +74,7 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
         0.5 * (level_s - best_end_s) * per_own_s,
         (tasks.width[task] - 1) / len(plan.speed),
         5 * tasks.slack[task],
+        2 * tasks.picky[task],
         0.3 * tail_s * per_plan_s,
         a.children.transfer_s[heir] * per_own_s if heir >= 0 else 0.0,
         tasks.transfer_tail_s[task] / (tail_s + 1 / per_own_s),
@@ -84,10 +86,10 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
         dirt = o.cost / tasks.size[task] if tasks.size[task] > 1e-12 else plan.dirt[o.vm]
         heir_here_s, heir_s = _heir_ready(ep, task, host, o.end_s)
         of_carbon = (
-            2 * (dirt - tasks.dirt[task]),
-            3 * (dirt - tasks.price[task]),
-            3 * (dirt - plan.fluid_dirt),
-            10 * (dirt - plan.dirt[o.vm]),
+            2 * (dirt - tasks.dirt[task]) * per_cost,
+            3 * (dirt - tasks.price[task]) * per_cost,
+            3 * (dirt - plan.fluid_dirt) * per_cost,
+            5 * (dirt - plan.dirt[o.vm]) * per_cost,
             5 * (o.cost - best_cost) * per_size,
             20 * (o.cost + o.onward - best_joint) * per_size,
             2 * (o.cost + plan.per_s * o.end_s - best_rushed) * per_size,
@@ -109,6 +111,7 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
         )
         of_vm = (
             plan.speed[o.vm] / top_speed,
+            3 * plan.scarcity[o.vm],
             plan.share[o.vm] / (plan.speed[o.vm] * plan.makespan_s),
             2 * _idle_before(ep, o.vm, o.start_s, duration_s) * per_own_s,
             (vm_clock(ep.board, o.vm) - o.start_s) * per_own_s,
@@ -134,7 +137,7 @@ def describe_episode(ep: Episode, context: np.ndarray, state: np.ndarray) -> Non
     per_plan_s = 10 / plan.makespan_s
     for_actor = (
         2 * prices.per_footprint * ep.heft.footprint,
-        plan.per_s * plan.makespan_s,
+        2 * plan.per_s * plan.makespan_s / plan.objective,
         1.0 * prices.may_wait,
         1.0 * (not ep.a.insertion),
         2 * p.size_done,

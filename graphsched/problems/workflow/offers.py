@@ -4,7 +4,7 @@ import math
 
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.workflow.board import earliest_start, find_gap, footprint, ready_on, soonest, vm_clock
-from graphsched.problems.workflow.deferral import best_block_start, cleanest_starts, onward_cost, survey
+from graphsched.problems.workflow.deferral import MARGIN, best_block_start, cleanest_starts, onward_cost, survey
 from graphsched.problems.workflow.episode import Episode
 from graphsched.problems.workflow.features import describe_offers
 
@@ -88,7 +88,7 @@ def _offer_task(ep: Episode, task: int, most_urgent: bool) -> None:
     if ep.prices.may_wait:
         survey(ep, task)
         ready_s = ep.board.ready_s[task, 1]
-        block_s = best_block_start(ep, ready_s, level_s - ready_s + tail_s)
+        block_s = best_block_start(ep, ready_s, (1 + MARGIN) * (level_s - ready_s + tail_s))
     for vm in range(len(ep.a.host)):
         if ep.a.duration_s[task, vm] < math.inf:
             start_s = earliest_start(ep.a, ep.board, task, vm)

@@ -42,6 +42,8 @@ class TaskPlan(NamedTuple):
     """How far the task is off the critical path, as a share of that path."""
     heir: np.ndarray
     """The link to the most urgent child, or -1."""
+    picky: np.ndarray
+    """The share of the planned capacity that the task does not fit."""
     serial_s: np.ndarray
     """The most that HEFT can add to a makespan by placing this task."""
 
@@ -54,11 +56,15 @@ class Plan(NamedTuple):
     """[VMs] carbon cost of a unit of size, at the mean intensity."""
     share: np.ndarray
     """[VMs] planned share of the work."""
+    scarcity: np.ndarray
+    """[VMs] how much more than its share a VM is asked for, by tasks that fit few others."""
     chain_cost: np.ndarray
     """[hosts] cost of a unit of strictly serial work."""
     per_s: float
     """The price of time: the objective's, or what it takes to meet the limit."""
     makespan_s: float
+    objective: float
+    """What the plan would score: the scale of every cost feature."""
     fluid_dirt: float
     """The dirtiest slot that a perfectly divisible load would need."""
     outlook: np.ndarray
@@ -186,6 +192,9 @@ def plan_of(instance: Instance) -> Plan:
     fast_tail_s = path_after(a, reference.order, shortest_s)
     longest_in_s = np.zeros(len(size))
     np.maximum.at(longest_in_s, a.children.task, a.children.transfer_s)
+    share = (load / crews.speed) @ crews.member * speed
+    fits = np.isfinite(a.duration_s)
+    reach = np.minimum(fits @ (share + 0.05 / vms) / 1.05, 1.0)
     tasks = TaskPlan(
         size=size,
         size_before=1 - summed(work)[ends],
@@ -197,12 +206,24 @@ def plan_of(instance: Instance) -> Plan:
         transfer_tail_s=path_after(a, reference.order, shortest_s, 1.0) - fast_tail_s,
         slack=1 - (longest_path(a.parents, reference.order, size, 0.0) + size + after) / marks[-1],
         heir=_heirs(a, reference.rank_s),
+        picky=1 - reach,
         serial_s=shortest_s + longest_in_s,
     )
-    share = (load / crews.speed) @ crews.member * speed
     chain_cost = np.full(len(a.kwh_per_mi), (per_s / speed + dirt).max())
     np.minimum.at(chain_cost, a.host, per_s / speed + dirt)
     fluid_per_mi = slots_of(a, speed * work_mi).pour(work_mi, span_s if prices.may_wait else makespan_s)[1]
     fluid_dirt = prices.per_footprint * work_mi * fluid_per_mi
     outlook = np.append(0.0, np.cumsum(dirt_by_step @ share))
-    return Plan(tasks, speed, dirt, share, chain_cost, float(per_s), makespan_s, fluid_dirt, outlook)
+    return Plan(
+        tasks=tasks,
+        speed=speed,
+        dirt=dirt,
+        share=share,
+        scarcity=(size / reach) @ fits - 1,
+        chain_cost=chain_cost,
+        per_s=float(per_s),
+        makespan_s=makespan_s,
+        objective=max(float(size @ tasks.dirt) + prices.per_s * makespan_s, 0.01),
+        fluid_dirt=fluid_dirt,
+        outlook=outlook,
+    )

@@ -8,7 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from graphsched.core.errors import InputError
-from graphsched.core.problem import Problem
+from graphsched.core.problem import Problem, Report
+from graphsched.core.schema import Graph
+from graphsched.problems.workflow.formats.load import read_instance
+from graphsched.problems.workflow.formats.native import write_native
+from graphsched.problems.workflow.formats.schedules import read_schedule, write_schedule
+from graphsched.problems.workflow.options import Options
+from graphsched.problems.workflow.plot import plot
+from graphsched.problems.workflow.search import search
+from graphsched.problems.workflow.summary import summary
 from graphsched.problems.workflow.baselines import BASELINES
 from graphsched.problems.workflow.board import Timing
 from graphsched.problems.workflow.bound import lower_bound
@@ -30,25 +38,62 @@ def _named(
 class WorkflowProblem(Problem[Instance, Schedule]):
     name = "workflow"
     schema = SCHEMA
+    options = Options
     generator_settings = GeneratorSettings
     env_settings = EnvSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         "sizes": ["30-100x4-16"],
-        "generator": {"vary_goal": True, "deadline_share": 0.2},
-        "ppo": {"reward_scale": 10.0},
+        "generator": {"vary_goal": True, "deadline_share": 0.25},
+        "ppo": {"reward_scale": 10.0, "gae_lambda": 1.0},
     }
     baselines = {name: _named(baseline) for name, baseline in BASELINES.items()}
     best_baseline = "green-heft"
     has_search = True
 
-    generate = staticmethod(generate)
-    graph = staticmethod(build_graph)
-    check = staticmethod(check)
-    bound = staticmethod(lower_bound)
-    read=write=inspect=read_solution=write_solution=plot=None
+    def read(self, source: Any, options: Options) -> Instance:
+        return read_instance(source, options)
+
+    def write(self, instance: Instance, stem: Path) -> Path:
+        write_native(instance, path := stem.with_suffix(".json"))
+        return path
+
+    def inspect(self, instance: Instance) -> dict[str, Any]:
+        return summary(instance)
+
+    def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Instance:
+        return generate(a, b, rng, settings)
+
+    def graph(self, instance: Instance) -> Graph:
+        return build_graph(instance)
 
     def env(self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings) -> LockstepEnv:
         return LockstepEnv(instances, repeats, settings)
+
+    def check(self, instance: Instance, solution: Schedule) -> Report:
+        return check(instance, solution)
+
+    def read_solution(self, path: Path) -> Schedule:
+        return read_schedule(path)
+
+    def write_solution(self, solution: Schedule, path: Path) -> None:
+        write_schedule(solution, path)
+
+    def plot(self, instance: Instance, solution: Schedule, figure: Any) -> None:
+        plot(instance, solution, figure)
+
+    def bound(self, instance: Instance) -> float:
+        return lower_bound(instance)
+
+    def search(self, instance: Instance, start: Schedule, seconds: float, rng: np.random.Generator) -> Schedule:
+        return to_schedule(instance, search(instance, to_timing(instance, start), seconds, rng))
+
+    def tradeoffs(self, instance: Instance) -> tuple[tuple[str, str], dict[float, Instance]]:
+        if instance.goal.deadline is not None:
+            raise InputError("under a deadline only carbon counts, so there is no Pareto front; leave one out")
+        weights = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
+        goals = {weight: instance.goal.model_copy(update={"carbon_weight": weight}) for weight in weights}
+        metrics = "makespan_s", "carbon_g" if instance.goal.objective == "carbon" else "energy_j"
+        return metrics, {weight: replace(instance, goal=goal) for weight, goal in goals.items()}
 
 
 PROBLEM = WorkflowProblem()

@@ -1,0 +1,157 @@
+"""The Python interface. The command line is a thin layer over these functions.
+
+Each takes the problem's name first. `source` is a path, an instance, anything else that the problem
+reads, or None for its bundled example. `options` are the problem's own, named like its flags.
+"""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphsched.core.errors import InputError
+from graphsched.core.problem import Report
+from graphsched.core.registry import get_problem, problem_names
+from graphsched.core.settings import merged, validate
+from graphsched.core.sizes import parse_size
+from graphsched.methods.pareto import Front, trace_front
+from graphsched.methods.result import Result
+from graphsched.methods.solver import Solver
+
+if TYPE_CHECKING:
+    from graphsched.nn.model import Model
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: Mapping[str, Result]
+    """By method."""
+    bound: float | None
+    """A lower bound on the objective, where the problem has one."""
+
+
+def read(problem: str, source: Any = None, **options: Any) -> Any:
+    """An instance, with the options applied. The format is recognised by content."""
+    kind = get_problem(problem)
+    return kind.read(source, validate(kind.options, options))
+
+
+def inspect(problem: str, source: Any = None, **options: Any) -> dict[str, Any]:
+    """What was read: counts, units and ranges."""
+    return get_problem(problem).inspect(read(problem, source, **options))
+
+
+def generate(
+    problem: str, size: str | int, count: int = 1, *, seed: int = 0, out: str | Path | None = None, **settings: Any
+) -> list[Any]:
+    """`count` random instances, also written to the new folder `out` if given.
+
+    Instance i depends only on the seed and i, and is none that a training run draws.
+    """
+    kind, sizes = get_problem(problem), parse_size(size)
+    chosen = validate(kind.generator_settings, settings)
+    if count < 1 or seed < 0:
+        raise InputError(f"count must be 1 or more and seed 0 or more, not {count} and {seed}")
+    if out is not None and (Path(out).is_file() or any(Path(out).glob("[!.]*"))):
+        raise InputError("is in use; give a new or empty folder", out)
+    rngs = (np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, index))) for index in range(count))
+    instances = [kind.generate(*sizes.draw(rng), rng, chosen) for rng in rngs]
+    if out is not None:
+        for index, instance in enumerate(instances):
+            kind.write(instance, Path(out, f"{problem}-{index:05d}"))
+    return instances
+
+
+def solve(
+    problem: str,
+    source: Any = None,
+    *,
+    method: str | None = None,
+    model: "str | Path | Model | None" = None,
+    samples: int = 1,
+    time_limit: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
+    """Solve with `policy`, `search` (the default where there is one) or a baseline, and check the answer."""
+    solver = Solver(get_problem(problem), model, samples, time_limit, seed)
+    return solver(read(problem, source, **options), method or solver.learned[0])
+
+
+def check(problem: str, source: Any, solution: Any, **options: Any) -> Report:
+    """Verify and cost a solution, given as a path, a `Result` or a solution object."""
+    kind, instance = get_problem(problem), read(problem, source, **options)
+    if isinstance(solution, str | os.PathLike):
+        solution = kind.read_solution(Path(solution))
+    return kind.check(instance, solution.solution if isinstance(solution, Result) else solution)
+
+
+def compare(
+    problem: str,
+    source: Any = None,
+    *,
+    methods: Sequence[str] | None = None,
+    model: "str | Path | Model | None" = None,
+    samples: int = 1,
+    time_limit: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Every method, or the named ones, on one instance, beside the lower bound."""
+    solver, instance = Solver(get_problem(problem), model, samples, time_limit, seed), read(problem, source, **options)
+    for method in methods or ():
+        solver.require(method)
+    return Comparison({name: solver(instance, name) for name in methods or solver.methods}, solver.problem.bound(instance))
+
+
+def pareto(
+    problem: str,
+    source: Any = None,
+    *,
+    method: str = "policy",
+    model: "str | Path | Model | None" = None,
+    samples: int = 1,
+    time_limit: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Front:
+    """The Pareto front of a problem with two objectives. `time_limit` is for each point."""
+    solver = Solver(get_problem(problem), model, samples, time_limit, seed)
+    return trace_front(solver, read(problem, source, **options), method)
+
+
+def train(
+    recipe: str | Path,
+    *,
+    out: str | Path,
+    resume: bool = False,
+    encoder: str | None = None,
+    on_update: Callable[[float, Mapping[str, float]], None] | None = None,
+    **settings: Any,
+) -> "Model":
+    """Train in the run folder `out`, and return its best model.
+
+    `recipe` is a problem's name or a TOML file. `settings` override it by its own keys, such as
+    `minutes=3` or `network={"depth": 3}`. `on_update` gets the share of the budget that is spent and
+    the metrics of each update.
+    """
+    from graphsched.learn import loop
+
+    changes = {name: value for name, value in settings.items() if value is not None}
+    changes |= {name: str(Path(changes[name]).resolve()) for name in ("dataset", "init") if name in changes}
+    if encoder is not None:
+        changes = merged(changes, {"network": {"encoder": encoder}})
+    loop.train(recipe, changes, Path(out), resume, on_update or (lambda *_: None))
+    return load_model(out)
+
+
+def load_model(source: str | Path) -> "Model":
+    """The model in a file, a model folder or a run folder, or the shipped one of a problem's name."""
+    from graphsched.nn.model import find_model, open_model
+
+    if isinstance(source, str) and source in problem_names():
+        return find_model(source, None)
+    return open_model(Path(source))

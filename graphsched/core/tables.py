@@ -1,0 +1,142 @@
+"""Delimited tables as people and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphsched.core.errors import InputError
+
+NULLS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "\\n"})
+_TITLE_ROWS = 60
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def words(header: str) -> list[str]:
+    """ "carbonIntensity (gCO₂/kWh)" gives carbon, intensity, gco2, kwh."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", header))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def key(header: str) -> str:
+    return "".join(words(header))
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    delimiter: str
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The column of the first of `names` that a header matches, in any case and spacing."""
+        keys = [key(name) for name in self.header]
+        for name in names:
+            if keys.count(name) > 1:
+                raise InputError(f"has two columns named '{self.header[keys.index(name)]}'", self.path)
+            if name in keys:
+                return keys.index(name)
+        return None
+
+    def error(self, row: int, column: int, cause: str) -> InputError:
+        return InputError(cause, self.path, f"line {self.lines[row]}, column '{self.header[column]}'")
+
+    def texts(self, column: int) -> list[str]:
+        """A column of names, without the apostrophe that `write_table` puts before a formula."""
+        cells = (row[column] for row in self.rows)
+        return [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in cells]
+
+    def numbers(self, column: int, required: bool = False) -> list[float | None]:
+        """A column of finite numbers, with None for a blank or a null."""
+        cells = [_bare_number(row[column]) for row in self.rows]
+        decimal, numbers = self._decimal_mark(column, cells), list[float | None]()
+        for row, cell in enumerate(cells):
+            value = None if cell.casefold() in NULLS else _to_float(cell, decimal)
+            if (value is None and required) or (value is not None and not math.isfinite(value)):
+                shown = self.rows[row][column]
+                raise self.error(row, column, f"'{shown}' is not a number" if shown else "is empty")
+            numbers.append(value)
+        return numbers
+
+    def _decimal_mark(self, column: int, cells: Sequence[str]) -> str:
+        """Any cell that reads only one way settles it for the column; otherwise the delimiter does."""
+        for cell in cells:
+            readings = [mark for mark in ".," if math.isfinite(_to_float(cell, mark))]
+            if len(readings) == 1:
+                return readings[0]
+        grouped = next((row for row, cell in enumerate(cells) if "," in cell), None)
+        if grouped is None or self.delimiter == ",":
+            return "."
+        if self.delimiter == ";":
+            return ","
+        cause = f"the comma in '{cells[grouped]}' may mark decimals or thousands; write it with a decimal point"
+        raise self.error(grouped, column, cause)
+
+
+def _bare_number(cell: str) -> str:
+    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", cell.lstrip("'")).replace("\u2212", "-")
+
+
+def _to_float(cell: str, decimal: str) -> float:
+    """NaN if the cell is no number with this decimal mark."""
+    group = "," if decimal == "." else "."
+    if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d*)?", cell):
+        cell = cell.replace(group, "")
+    if not re.fullmatch(rf"[+-]?(\d+[{decimal}]?\d*|[{decimal}]\d+)([eE][+-]?\d+)?", cell):
+        return math.nan
+    return float(cell.replace(",", "."))
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        yield reader.line_num, [re.sub(r'^="(.*)"$', r"\1", cell.strip().strip("\u200b\ufeff")) for cell in cells]
+
+
+def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool], needs: str) -> Table:
+    """Find the delimiter and the header row, below any titles. `needs` describes that row for errors."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for delimiter in ",;\t|":
+        records = _records(text, delimiter)
+        for _, header in itertools.islice(records, _TITLE_ROWS):
+            if len(header) > 1 and is_header(header):
+                return _body(Table(path, header, [], [], delimiter), records)
+    first = text.strip().split("\n", 1)[0][:100]
+    raise InputError(f"found no header row with {needs}; the file begins {first!r}", path)
+
+
+def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
+    width = len(table.header)
+    for line, cells in records:
+        comment = cells and cells[0].startswith("#") and not any(cells[1:])
+        if not any(cells) or comment or cells == table.header:
+            continue
+        if any(cells[width:]):
+            cause = f"has {len(cells)} cells under {width} headers; quote any cell that holds '{table.delimiter}'"
+            raise InputError(cause, table.path, f"line {line}")
+        table.rows.append(cells[:width] + [""] * (width - len(cells)))
+        table.lines.append(line)
+    if not table.rows:
+        raise InputError("has a header but no rows", table.path)
+    return table
+
+
+def has_columns(*choices: Collection[str]) -> Callable[[list[str]], bool]:
+    """A header test: for each collection of names, some column has one of them."""
+    return lambda cells: all(any(key(cell) in names for cell in cells) for names in choices)
+
+
+def write_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no name can become a spreadsheet formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    return text.getvalue()

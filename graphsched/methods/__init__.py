@@ -1,0 +1,1 @@
+"""What joins a problem to a network at solve time."""

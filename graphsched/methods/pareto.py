@@ -1,0 +1,49 @@
+"""The trade-off between two metrics, from one policy asked at many weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphsched.methods.figures import drawing
+from graphsched.methods.result import Result
+from graphsched.methods.solver import Solver
+
+
+@dataclass(frozen=True)
+class Front:
+    axes: tuple[str, str]
+    """The two metrics."""
+    points: Mapping[float, Result]
+    """By weight, the results that no other weight's beats on both metrics, least first metric first."""
+    baselines: Mapping[str, Result]
+    """Each at the instance's own weight."""
+
+    def plot(self, path: str | Path | None = None) -> Any:
+        """Draw the front with the baselines marked, and return the figure; with a path, save it too."""
+        with drawing(path) as figure:
+            figure.set_size_inches(8, 5.5)
+            axes, results = figure.subplots(), list(self.points.values())
+            axes.plot(*self._columns(results), "o-", color="black", markersize=4, label=results[0].method)
+            for weight, result in self.points.items():
+                point = [result.metrics[name] for name in self.axes]
+                axes.annotate(f"{weight:g}", point, xytext=(-4, -10), textcoords="offset points", size=7, ha="right")
+            for position, (name, result) in enumerate(self.baselines.items()):
+                axes.scatter(*self._columns([result]), marker="*sD^vPX"[position % 7], s=60, label=name, zorder=3)
+            axes.set(xlabel=self.axes[0], ylabel=self.axes[1], title="Pareto front; each point shows its weight")
+            axes.grid(alpha=0.3)
+            axes.legend()
+        return figure
+
+    def _columns(self, results: Sequence[Result]) -> list[list[float]]:
+        return [[result.metrics[name] for result in results] for name in self.axes]
+
+
+def trace_front(solver: Solver, instance: Any, method: str) -> Front:
+    (first, second), weighted = solver.problem.tradeoffs(instance)
+    results = {weight: solver(each, method) for weight, each in weighted.items()}
+    points, least = {}, float("inf")
+    for weight, result in sorted(results.items(), key=lambda item: (item[1].metrics[first], item[1].metrics[second])):
+        if result.metrics[second] < least * (1 - 1e-9):
+            points[weight], least = result, result.metrics[second]
+    return Front((first, second), points, {name: solver(instance, name) for name in solver.problem.baselines})

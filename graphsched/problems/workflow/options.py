@@ -1,0 +1,44 @@
+"""What a user can set when an instance is read."""
+
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from graphsched.core.settings import Settings
+from graphsched.core.times import parse_moment
+
+
+def _moment(value: Any) -> datetime:
+    if isinstance(value, datetime):
+        return value if value.tzinfo else value.replace(tzinfo=UTC)
+    if isinstance(value, date):
+        return datetime.combine(value, time(), UTC)
+    if isinstance(value, time):
+        raise ValueError("needs a date as well, as in 2023-03-08T06:00:00Z")
+    return parse_moment(str(value))
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class Options(Settings):
+    """A setting that is left out keeps what the instance has, which for most files is the default."""
+
+    cluster: Path | None = None
+    """The hosts, VMs and carbon curves (TOML). Default: the file's own, or else a bundled cluster."""
+    carbon_weight: float | None = Field(None, ge=0, le=1)
+    """w in (1 - w) * makespan + w * carbon, each relative to HEFT's. Default 0.5."""
+    objective: Literal["carbon", "energy"] | None = None
+    """What is weighed against the makespan. Default carbon."""
+    deadline: float | None = Field(None, ge=0)
+    """Minimise carbon alone, ending within this many seconds. Tasks may wait for a cleaner hour."""
+    start: Moment | None = None
+    """The time of second 0, in place of the cluster's. UTC unless it names a zone."""
+    work_scale: float = Field(1.0, gt=0, le=1e12)
+    """Multiply all work by this."""
+    insertion: bool | None = None
+    """Let a task fill an idle gap (the default), or only append tasks."""
+    idle_energy: bool | None = None
+    """Count every host's idle power over the makespan. Default off."""

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from graphsched.core import register
+from tests.toy import Relay
+
+settings.register_profile(
+    "quick", max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+torch.set_num_threads(1)
+register(Relay())
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real workflow files."""
+    folder = Path(os.environ.get("GRAPHSCHED_DATA", "/nonexistent"), "workflow")
+    if not folder.is_dir():
+        pytest.skip("needs the real data files: set GRAPHSCHED_DATA to their folder")
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
