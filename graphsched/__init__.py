@@ -1,6 +1,17 @@
 """Scheduling with graph neural networks. Torch is imported only when a network is needed."""
 
-from graphsched.api import Comparison, check, compare, generate, inspect, load_model, pareto, read, solve, train
+from graphsched.api import (
+    Comparison,
+    check,
+    compare,
+    generate,
+    inspect,
+    load_model,
+    pareto,
+    read,
+    solve,
+    train,
+)
 from graphsched.core import InputError, InputWarning, Report
 from graphsched.methods.pareto import Front
 from graphsched.methods.result import Result

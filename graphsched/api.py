@@ -45,7 +45,13 @@ def inspect(problem: str, source: Any = None, **options: Any) -> dict[str, Any]:
 
 
 def generate(
-    problem: str, size: str | int, count: int = 1, *, seed: int = 0, out: str | Path | None = None, **settings: Any
+    problem: str,
+    size: str | int,
+    count: int = 1,
+    *,
+    seed: int = 0,
+    out: str | Path | None = None,
+    **settings: Any,
 ) -> list[Any]:
     """`count` random instances, also written to the new folder `out` if given.
 
@@ -57,7 +63,9 @@ def generate(
         raise InputError(f"count must be 1 or more and seed 0 or more, not {count} and {seed}")
     if out is not None and (Path(out).is_file() or any(Path(out).glob("[!.]*"))):
         raise InputError("is in use; give a new or empty folder", out)
-    rngs = (np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, index))) for index in range(count))
+    rngs = (
+        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, index))) for index in range(count)
+    )
     instances = [kind.generate(*sizes.draw(rng), rng, chosen) for rng in rngs]
     if out is not None:
         for index, instance in enumerate(instances):
@@ -101,10 +109,15 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Every method, or the named ones, on one instance, beside the lower bound."""
-    solver, instance = Solver(get_problem(problem), model, samples, time_limit, seed), read(problem, source, **options)
+    solver, instance = (
+        Solver(get_problem(problem), model, samples, time_limit, seed),
+        read(problem, source, **options),
+    )
     for method in methods or ():
         solver.require(method)
-    return Comparison({name: solver(instance, name) for name in methods or solver.methods}, solver.problem.bound(instance))
+    return Comparison(
+        {name: solver(instance, name) for name in methods or solver.methods}, solver.problem.bound(instance)
+    )
 
 
 def pareto(

@@ -44,7 +44,9 @@ class RelayEnv:
 
     def _rows(self):
         aims = [(e, self.steps) for e in np.flatnonzero(self.steps < self.agents)]
-        prices = [(e, agent) for e in np.flatnonzero(self.steps == self.agents) for agent in range(self.steps)]
+        prices = [
+            (e, agent) for e in np.flatnonzero(self.steps == self.agents) for agent in range(self.steps)
+        ]
         return [(role, rows) for role, rows in enumerate((aims, prices)) if rows]
 
     def observe(self):
@@ -58,13 +60,17 @@ class RelayEnv:
             features = np.concatenate(slots, dtype=np.float32)[:, None][:, : 1 - role]
             state = np.float32(self.steps / self.lengths[episode])[:, None]
             offsets, stream = np.cumsum([0, *counts]), self.first[episode] + agent
-            pending.append(Decisions(role, episode, stream, agent, state[:, : 1 - role], state, offsets, nodes, features))
+            pending.append(
+                Decisions(role, episode, stream, agent, state[:, : 1 - role], state, offsets, nodes, features)
+            )
         return pending
 
     def step(self, actions):
         reward, self.owed = self.owed, np.zeros(len(self.owed))
         for decisions, (choice, value) in zip(self.observe(), actions, strict=True):
-            for row, (e, agent, stream) in enumerate(zip(decisions.episode, decisions.agent, decisions.stream, strict=True)):
+            for row, (e, agent, stream) in enumerate(
+                zip(decisions.episode, decisions.agent, decisions.stream, strict=True)
+            ):
                 values = value[decisions.offsets[row] : decisions.offsets[row + 1]].tolist()
                 if decisions.role == 0:
                     self.solutions[e]["aims"].append([int(choice[row]), values[choice[row]]])
@@ -79,7 +85,9 @@ class RelayEnv:
         return {"agent": np.float32(np.arange(self.agents[episode]) < self.steps)[:, None]}
 
     def objectives(self):
-        return np.array([Relay().check(*pair).objective for pair in zip(self.instances, self.solutions, strict=True)])
+        return np.array(
+            [Relay().check(*pair).objective for pair in zip(self.instances, self.solutions, strict=True)]
+        )
 
     def solution(self, episode):
         return self.solutions[episode]
@@ -119,7 +127,9 @@ class Relay(Problem):
         nodes = {kind: np.float32(instance[f"{kind}s"])[:, None] for kind in SCHEMA.nodes}
         pairs = np.indices([len(x) for x in nodes.values()]).reshape(2, -1)
         uses = Edges(pairs, np.zeros((pairs.shape[1], 0), np.float32))
-        return Graph(nodes, dict(zip(SCHEMA.edges, (uses, Edges(pairs[::-1], nodes["slot"][pairs[1]])), strict=True)))
+        return Graph(
+            nodes, dict(zip(SCHEMA.edges, (uses, Edges(pairs[::-1], nodes["slot"][pairs[1]])), strict=True))
+        )
 
     def env(self, instances, repeats, rng, settings):
         return RelayEnv(instances, repeats)

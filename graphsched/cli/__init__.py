@@ -23,10 +23,14 @@ def _version(wanted: bool) -> None:
 def _app(arguments: Sequence[str]) -> typer.Typer:
     """The commands, with the flags of whichever problem the arguments name."""
     problem = next((get_problem(word) for word in arguments if word in problem_names()), None)
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
 
     @app.callback()
-    def _(version: bool = typer.Option(False, "--version", callback=_version, help="Show the version.")) -> None:
+    def _(
+        version: bool = typer.Option(False, "--version", callback=_version, help="Show the version."),
+    ) -> None:
         """Scheduling with graph neural networks. COMMAND PROBLEM --help adds that problem's own flags."""
 
     for command in (commands.solve, commands.check, commands.inspect, commands.compare):

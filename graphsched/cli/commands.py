@@ -1,5 +1,6 @@
 """The commands. Each calls the function of its name in `graphsched`, and prints the answer."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,7 +52,9 @@ def solve(
     seed: Seed = 0,
     out: Annotated[Path | None, Option(help="Write the solution here.")] = None,
     plot: Annotated[Path | None, Option(help="Write a picture here (.png, .svg, .pdf).")] = None,
-    pareto: Annotated[bool, Option("--pareto", help="Also trace the Pareto front, which --plot then draws.")] = False,
+    pareto: Annotated[
+        bool, Option("--pareto", help="Also trace the Pareto front, which --plot then draws.")
+    ] = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -89,12 +92,31 @@ def check(
 
 def inspect(problem: Name, source: Input = None, as_json: Json = False, **options: Any) -> None:
     """Show what was read: counts, units and warnings."""
-    show({"problem": problem, **api.inspect(problem, source, **options), "warnings": warnings_so_far()}, as_json)
+    show(
+        {"problem": problem, **api.inspect(problem, source, **options), "warnings": warnings_so_far()},
+        as_json,
+    )
+
+
+def _comparison_rows(found: api.Comparison, best: str) -> Iterator[dict[str, Any]]:
+    unit = found.results[best].objective
+
+    def row(name: str, objective: float | None) -> dict[str, Any]:
+        ratio = objective / unit if unit and objective is not None else None
+        return {"method": name, "objective": objective, f"x {best}": ratio}
+
+    for name, result in found.results.items():
+        verdict = {"feasible": result.feasible, "seconds": round(result.seconds, 3)}
+        yield {**row(name, result.objective), **result.metrics, **verdict}
+    if found.bound is not None:
+        yield row("lower bound", found.bound)
 
 
 def compare(
     problem: Name,
-    sources: Annotated[list[Path] | None, Argument(metavar="[INPUT]...", help="Default: a bundled example.")] = None,
+    sources: Annotated[
+        list[Path] | None, Argument(metavar="[INPUT]...", help="Default: an example.")
+    ] = None,
     model: Model = None,
     samples: Samples = 1,
     time_limit: TimeLimit = None,
@@ -105,21 +127,12 @@ def compare(
     """Show the policy beside every baseline and the lower bound."""
     paths: list[Path | None] = list(sources) if sources else [None]
     instances, entries = [api.read(problem, path, **options) for path in paths], []
-    best = get_problem(problem).best_baseline
     for path, instance in zip(paths, instances, strict=True):
         found = api.compare(problem, instance, model=model, samples=samples, time_limit=time_limit, seed=seed)
-        name, unit = str(path or "the bundled example"), found.results[best].objective
-        entries.append({"input": name, "bound": found.bound, "results": list(map(_answer, found.results.values()))})
+        name, results = str(path or "the bundled example"), list(map(_answer, found.results.values()))
+        entries.append({"input": name, "bound": found.bound, "results": results})
         if not as_json:
-            listed = [
-                (method, r.objective, {**r.metrics, "feasible": r.feasible, "seconds": round(r.seconds, 3)})
-                for method, r in found.results.items()
-            ] + [("lower bound", found.bound, {})] * (found.bound is not None)
-            rows = (
-                {"method": method, "objective": x, f"x {best}": x / unit if unit and x is not None else None, **rest}
-                for method, x, rest in listed
-            )
-            print_table(rows, name)
+            print_table(_comparison_rows(found, get_problem(problem).best_baseline), name)
     if as_json:
         show({"problem": problem, "instances": entries}, as_json)
 
@@ -133,11 +146,14 @@ def generate(
     **settings: Any,
 ) -> None:
     """Write random instances, which solve and train --dataset read."""
-    say(f"wrote {len(api.generate(problem, size, count, seed=seed, out=out, **settings))} instance(s) to {out}")
+    api.generate(problem, size, count, seed=seed, out=out, **settings)
+    say(f"wrote {count} instance(s) to {out}")
 
 
 def train(
-    recipe: Annotated[str, Argument(metavar="PROBLEM|RECIPE.toml", help="A problem's defaults, or a recipe.")],
+    recipe: Annotated[
+        str, Argument(metavar="PROBLEM|RECIPE.toml", help="A problem's defaults, or a recipe.")
+    ],
     out: Annotated[Path, Option(help="The run folder, which is also a valid --model.")],
     minutes: Annotated[float | None, Option(help="Wall-time budget of the whole run. Default 3.")] = None,
     updates: Annotated[int | None, Option(help="Budget in updates, which makes a run reproducible.")] = None,
@@ -151,7 +167,13 @@ def train(
 ) -> None:
     """Train a policy."""
     budget: dict[str, Any] = {"minutes": minutes, "updates": updates, "device": device}
-    settings: dict[str, Any] = {"encoder": encoder, "algorithm": algorithm, "dataset": dataset, "init": init, "seed": seed}
+    settings: dict[str, Any] = {
+        "encoder": encoder,
+        "algorithm": algorithm,
+        "dataset": dataset,
+        "init": init,
+        "seed": seed,
+    }
     with training_progress() as on_update:
         api.train(recipe, out=out, resume=resume, on_update=on_update, **budget, **settings)
     say(f"the run is in {out}; use it with --model {out}")

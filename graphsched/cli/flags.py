@@ -18,10 +18,14 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     text = " ".join((field.description or "").split())
     annotation: Any
     if bool in kinds:
-        annotation = Annotated[bool | None, typer.Option(f"--{flag}/--no-{flag}", help=text, show_default=False)]
+        annotation = Annotated[
+            bool | None, typer.Option(f"--{flag}/--no-{flag}", help=text, show_default=False)
+        ]
     else:
         shown = "|".join(choices) or ("NUMBER" if {int, float} & set(kinds) else "TEXT")
-        annotation = Annotated[str | None, typer.Option(f"--{flag}", help=text, metavar=shown, show_default=False)]
+        annotation = Annotated[
+            str | None, typer.Option(f"--{flag}", help=text, metavar=shown, show_default=False)
+        ]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -32,7 +36,9 @@ def with_flags(command: Callable[..., None], settings: type[Settings]) -> Callab
 
     @functools.wraps(command)
     def flagged(**values: Any) -> None:
-        command(**{name: x for name, x in values.items() if x is not None or name not in settings.model_fields})
+        command(
+            **{name: x for name, x in values.items() if x is not None or name not in settings.model_fields}
+        )
 
     vars(flagged)["__signature__"] = inspect.Signature(parameters)
     flagged.__annotations__ = {each.name: each.annotation for each in parameters}

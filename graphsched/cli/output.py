@@ -62,7 +62,9 @@ def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
+        return (
+            f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
+        )
     return "-" if value is None else str(value)
 
 
@@ -71,7 +73,9 @@ def print_table(rows: Iterable[Mapping[str, Any]], title: str | None = None) -> 
     columns = list(dict.fromkeys(name for row in rows for name in row))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in columns:
-        table.add_column(name, justify="left" if isinstance(rows[0].get(name), str) else "right", no_wrap=True)
+        table.add_column(
+            name, justify="left" if isinstance(rows[0].get(name), str) else "right", no_wrap=True
+        )
     for row in rows:
         table.add_row(*(_shown(row[name]) if name in row else "" for name in columns))
     if title:
@@ -85,7 +89,9 @@ def show(answer: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(answer))
         return
-    flat = {k: v for name, x in answer.items() for k, v in (x.items() if isinstance(x, Mapping) else [(name, x)])}
+    flat = {
+        k: v for name, x in answer.items() for k, v in (x.items() if isinstance(x, Mapping) else [(name, x)])
+    }
     for name, value in flat.items():
         if not isinstance(value, list | tuple):
             print(f"{name:<{max(map(len, flat))}}  {_shown(value)}")
@@ -103,7 +109,13 @@ def show(answer: Mapping[str, Any], as_json: bool) -> None:
 def training_progress() -> Iterator[Callable[[float, Mapping[str, float]], None]]:
     """A progress bar; where there is no terminal, a line at each validation as well."""
     console = Console(stderr=True)
-    columns = TextColumn("training"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    columns = (
+        TextColumn("training"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}"),
+    )
     progress = Progress(*columns, console=console, refresh_per_second=2)
     task = progress.add_task("", total=1.0, start=False)
 

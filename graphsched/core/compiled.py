@@ -1,34 +1,49 @@
 """How kernels are compiled, and a clock that leaves compilation out."""
 
+import functools
+import hashlib
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+from numba.extending import register_jitable
 
 from graphsched.core.errors import note
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+@functools.cache
+def _stamp(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"core.compiled" in source)).hexdigest()
+
+
 def kernel(function: F) -> F:
-    """A compiled function that may allocate arrays."""
-    return njit(cache=True, error_model="numpy")(function)
+    """A compiled function that Python calls. It may allocate arrays, and is cached on disk."""
+    compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # Numba watches only a kernel's own file, and would go on running an old copy of what the kernel
+    # calls in the files beside it.
+    if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):
+        index._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
+    return compiled
 
 
 def hot(function: F) -> F:
-    """A compiled function that neither allocates nor returns arrays.
+    """A function that is compiled into the kernels that call it; from Python it runs as plain Python.
 
-    It skips reference counting, which otherwise costs two atomic operations for every array in every
-    named tuple passed.
+    It must neither allocate nor return arrays, because it skips reference counting, which otherwise
+    costs two atomic operations for every array in every named tuple passed.
     """
-    return njit(cache=True, error_model="numpy", _nrt=False)(function)
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=False, no_cfunc_wrapper=True)(function)
 
 
 def inline(function: F) -> F:
     """A small `hot` function, merged into its callers so that its arguments are never copied."""
-    return njit(cache=True, error_model="numpy", _nrt=False, forceinline=True)(function)
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True, no_cfunc_wrapper=True)(function)
 
 
 class _Pauses(event.Listener):

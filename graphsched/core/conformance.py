@@ -62,7 +62,9 @@ def _check_graph(schema: Schema, graph: Graph) -> None:
     for kind, features in graph.nodes.items():
         _check_features(f"node type {kind}", features, len(features), schema.nodes[kind])
     for edge_type, edges in graph.edges.items():
-        _check_features(f"edge type {edge_type}", edges.features, edges.pairs.shape[1], schema.edges[edge_type])
+        _check_features(
+            f"edge type {edge_type}", edges.features, edges.pairs.shape[1], schema.edges[edge_type]
+        )
         for ends, kind in zip(edges.pairs, edge_type[::2], strict=True):
             _check_nodes(f"edge type {edge_type}", ends, len(graph.nodes[kind]))
 

@@ -58,7 +58,7 @@ def _decode(data: bytes) -> str:
 
 
 def looks_like_json(text: str) -> bool:
-    return re.match(r'\s*(\{|\[\s*[\[\]{\d-])', text) is not None
+    return re.match(r"\s*(//|\{|\[\s*[\[\]{\d-])", text) is not None
 
 
 def parse_json(text: str, path: Path) -> Any:

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from graphsched.core.errors import InputError
 
-NULLS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "\\n"})
+NULLS = frozenset(
+    {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "\\n"}
+)
 _TITLE_ROWS = 60
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -76,12 +78,14 @@ class Table:
             return "."
         if self.delimiter == ";":
             return ","
-        cause = f"the comma in '{cells[grouped]}' may mark decimals or thousands; write it with a decimal point"
+        cause = (
+            f"the comma in '{cells[grouped]}' may mark decimals or thousands; write it with a decimal point"
+        )
         raise self.error(grouped, column, cause)
 
 
 def _bare_number(cell: str) -> str:
-    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", cell.lstrip("'")).replace("\u2212", "-")
+    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", unicodedata.normalize("NFKC", cell).lstrip("'")).replace("\u2212", "-")
 
 
 def _to_float(cell: str, decimal: str) -> float:
@@ -97,7 +101,10 @@ def _to_float(cell: str, decimal: str) -> float:
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        yield reader.line_num, [re.sub(r'^="(.*)"$', r"\1", cell.strip().strip("\u200b\ufeff")) for cell in cells]
+        yield (
+            reader.line_num,
+            [re.sub(r'^="(.*)"$', r"\1", cell.strip().strip("\u200b\ufeff")) for cell in cells],
+        )
 
 
 def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool], needs: str) -> Table:
@@ -119,7 +126,9 @@ def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
         if not any(cells) or comment or cells == table.header:
             continue
         if any(cells[width:]):
-            cause = f"has {len(cells)} cells under {width} headers; quote any cell that holds '{table.delimiter}'"
+            cause = (
+                f"has {len(cells)} cells under {width} headers; quote any cell that holds '{table.delimiter}'"
+            )
             raise InputError(cause, table.path, f"line {line}")
         table.rows.append(cells[:width] + [""] * (width - len(cells)))
         table.lines.append(line)
@@ -138,5 +147,7 @@ def write_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    writer.writerows(
+        [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows
+    )
     return text.getvalue()

@@ -44,7 +44,9 @@ def parse_stamp(text: str, day_first: bool = False) -> datetime:
     with warnings.catch_warnings():
         warnings.simplefilter("error", parser.UnknownTimezoneWarning)
         try:
-            one, other = (parser.parse(text, default=datetime(2000 + k, k, k), tzinfos=_ZONES) for k in (1, 3))
+            one, other = (
+                parser.parse(text, default=datetime(2000 + k, k, k), tzinfos=_ZONES) for k in (1, 3)
+            )
         except (OverflowError, parser.UnknownTimezoneWarning) as error:
             raise ValueError(text) from error
     if one != other:
@@ -72,7 +74,9 @@ def _seconds(stamps: Sequence[datetime], zone: tzinfo) -> np.ndarray:
         return _seconds(stamps[::-1], zone)[::-1]
     seen, seconds = set(), []
     for stamp in stamps:
-        seconds.append((stamp if stamp.tzinfo else stamp.replace(tzinfo=zone, fold=stamp in seen)).timestamp())
+        seconds.append(
+            (stamp if stamp.tzinfo else stamp.replace(tzinfo=zone, fold=stamp in seen)).timestamp()
+        )
         seen.add(stamp)
     return np.array(seconds)
 

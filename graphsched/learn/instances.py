@@ -38,4 +38,4 @@ class Instances:
         if self._stored:
             return [self._stored[index] for index in rng.integers(len(self._stored), size=count)]
         sizes = [self._sizes[index] for index in rng.integers(len(self._sizes), size=count)]
-        return [self._problem.generate(*size.draw(rng), rng, self._settings) for size in sizes]
+        return [self._problem.generate(a, b, rng, self._settings) for a, b in (s.draw(rng) for s in sizes)]

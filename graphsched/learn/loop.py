@@ -39,7 +39,9 @@ class Trainer:
             torch.manual_seed(recipe.seed)
             example = self.problem.graph(self.instances.validation[0])
             policy = Policy.for_graph(self.problem.schema, recipe.network, example)
-        self.model = Model(recipe.problem, policy.to(_device(recipe.device)), self.problem.env_settings(**recipe.env))
+        self.model = Model(
+            recipe.problem, policy.to(_device(recipe.device)), self.problem.env_settings(**recipe.env)
+        )
         self.optimizer = torch.optim.Adam(policy.parameters(), betas=(0.9, 0.99), eps=1e-6, fused=True)
 
     @property
@@ -89,14 +91,23 @@ def _recipe_for(source: str | Path, changes: Mapping[str, Any], out: Path, resum
         before, recipe = resolve(stored, out / RECIPE), resolve(overridden(stored, stated), where)
         for key, value in before:
             if key not in _MAY_CHANGE_ON_RESUME and value != getattr(recipe, key):
-                raise InputError("differs from the run's; only the budget, device and threads may", out / RECIPE, key)
+                raise InputError(
+                    "differs from the run's; only the budget, device and threads may", out / RECIPE, key
+                )
         return recipe
     if out.is_file() or any(out.glob("[!.]*")):
-        advice = "has no run to resume" if resume else "is in use; give --resume to continue a run, or another --out"
+        advice = (
+            "has no run to resume"
+            if resume
+            else "is in use; give --resume to continue a run, or another --out"
+        )
         raise InputError(advice, out)
     if stated.get("init"):
         start = find_model(stated["problem"], stated["init"])
-        inherited = {"network": start.policy.settings.model_dump(), "env": start.env.model_dump(exclude_none=True)}
+        inherited = {
+            "network": start.policy.settings.model_dump(),
+            "env": start.env.model_dump(exclude_none=True),
+        }
         stated = overridden(inherited, stated)
     return resolve(stated, where)
 

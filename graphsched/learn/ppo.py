@@ -13,19 +13,25 @@ from graphsched.nn.distribution import likelihood
 from graphsched.nn.policy import Policy, select
 
 
-def evaluate(policy: Policy, rollout: Rollout, wanted: np.ndarray) -> tuple[np.ndarray, Tensor, Tensor, Tensor]:
+def evaluate(
+    policy: Policy, rollout: Rollout, wanted: np.ndarray
+) -> tuple[np.ndarray, Tensor, Tensor, Tensor]:
     """Score the wanted transitions again, with gradients into the encoder.
 
     Returns their rows, and for each the log of its probability ratio, its entropy and its value.
     """
     picks = [np.flatnonzero(wanted[rows]) for rows in rollout.rows]
-    seen = np.unique(np.concatenate([move.snapshot[pick] for move, pick in zip(rollout.moves, picks, strict=True)]))
+    seen = np.unique(
+        np.concatenate([move.snapshot[pick] for move, pick in zip(rollout.moves, picks, strict=True)])
+    )
     encoding = policy.encode([rollout.snapshots[index] for index in seen])
     parts = []
     for move, pick in zip(rollout.moves, picks, strict=True):
         if len(pick):
             decisions, candidates = select(move.decisions, pick)
-            scores, segments = policy.score(encoding, decisions, np.searchsorted(seen, move.snapshot[pick]), True)
+            scores, segments = policy.score(
+                encoding, decisions, np.searchsorted(seen, move.snapshot[pick]), True
+            )
             role = policy.schema.roles[decisions.role]
             chosen = policy.tensor(decisions.offsets[:-1] + move.actions.choice[pick])
             value = move.actions.value if role.action == "choice" else move.actions.value[candidates]

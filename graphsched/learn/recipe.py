@@ -18,50 +18,50 @@ DEFAULT_MINUTES = 3.0
 
 
 class PpoSettings(Settings):
-    instances: int = Field(24, ge=1)
+    instances: int = Field(default=24, ge=1)
     """New instances for each update."""
-    repeats: int = Field(8, ge=1)
+    repeats: int = Field(default=8, ge=1)
     """Episodes of each instance. With two or more, each is judged against the others."""
-    max_steps: int | None = Field(None, ge=2)
+    max_steps: int | None = Field(default=None, ge=2)
     """Cut episodes after this many steps, and bootstrap from the critic."""
-    epochs: int = Field(1, ge=1)
+    epochs: int = Field(default=1, ge=1)
     """Passes over each update's episodes."""
-    minibatches: int = Field(6, ge=1)
+    minibatches: int = Field(default=6, ge=1)
     """Gradient steps in a pass, each on whole instances."""
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(default=3e-3, gt=0)
     decay: Literal["sqrt", "linear", "none"] = "sqrt"
     """"sqrt" divides the rate by sqrt(1 + updates / 50) whatever the budget, so a run can be extended.
     "linear" takes the rate and the entropy bonus to 0 at the end of the budget."""
-    discount: float = Field(1.0, ge=0, le=1)
+    discount: float = Field(default=1.0, ge=0, le=1)
     """Multiplies the environment's own discount at each step."""
-    gae_lambda: float = Field(0.9, ge=0, le=1)
-    clip: float = Field(0.2, gt=0)
+    gae_lambda: float = Field(default=0.9, ge=0, le=1)
+    clip: float = Field(default=0.2, gt=0)
     """How far a probability ratio may move from 1 before its gradient stops."""
-    entropy: float = Field(0.01, ge=0)
+    entropy: float = Field(default=0.01, ge=0)
     """Weight of the entropy bonus."""
-    value_weight: float = Field(0.5, ge=0)
+    value_weight: float = Field(default=0.5, ge=0)
     """Weight of the critic's loss."""
-    reward_scale: float = Field(1.0, gt=0)
+    reward_scale: float = Field(default=1.0, gt=0)
     """Brings returns to about unit size for the critic."""
-    max_grad_norm: float = Field(1.0, gt=0)
+    max_grad_norm: float = Field(default=1.0, gt=0)
 
 
 class ValidationSettings(Settings):
-    instances: int = Field(64, ge=1)
+    instances: int = Field(default=64, ge=1)
     """How many to generate, where there is no dataset to take them from."""
-    every: int = Field(20, ge=1)
+    every: int = Field(default=20, ge=1)
     """Updates between validations. Each one also saves the run."""
 
 
 class Recipe(Settings):
     problem: str
     algorithm: Literal["ppo"] = "ppo"
-    seed: int = Field(0, ge=0)
-    minutes: float | None = Field(None, gt=0)
+    seed: int = Field(default=0, ge=0)
+    minutes: float | None = Field(default=None, gt=0)
     """Wall-time budget. With `updates` too, the first to run out ends the run."""
-    updates: int | None = Field(None, ge=0)
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
-    threads: int = Field(1, ge=1)
+    updates: int | None = Field(default=None, ge=0)
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    threads: int = Field(default=1, ge=1)
     """Torch threads. A seed fixes the weights for a given number."""
     sizes: list[str] = Field(min_length=1)
     """Each generated instance takes one of these at random."""
@@ -85,7 +85,9 @@ class Recipe(Settings):
 
 def read_recipe(source: str | Path) -> dict[str, Any]:
     """The settings that a recipe file, or a problem's name, states."""
-    if isinstance(source, str) and (source in problem_names() or not (Path(source).suffix or Path(source).is_file())):
+    if isinstance(source, str) and (
+        source in problem_names() or not (Path(source).suffix or Path(source).is_file())
+    ):
         return {"problem": get_problem(source).name}
     path = Path(source)
     stated = read_toml(path)

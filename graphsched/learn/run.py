@@ -18,7 +18,16 @@ from graphsched.learn.recipe import FORMAT, Recipe
 from graphsched.nn.model import BEST, LATEST, Model, read_model, write_model
 
 RECIPE, METRICS = "recipe.toml", "metrics.csv"
-COLUMNS = ("update", "seconds", "decisions", "return", *STATISTICS, "validation", "baseline", "validation_ratio")
+COLUMNS = (
+    "update",
+    "seconds",
+    "decisions",
+    "return",
+    *STATISTICS,
+    "validation",
+    "baseline",
+    "validation_ratio",
+)
 
 
 @dataclass
@@ -34,12 +43,14 @@ class Progress:
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._rows: list[Mapping[str, Any]] = []
+        self._rows: list[dict[str, Any]] = []
         self._board: Any = None
 
     def begin(self, recipe: Recipe, progress: Progress) -> None:
         """Store the recipe, and drop the metrics of any updates that the checkpoint does not hold."""
-        write_atomic(self.folder / RECIPE, tomli_w.dumps({"format": FORMAT, **recipe.model_dump(exclude_none=True)}))
+        write_atomic(
+            self.folder / RECIPE, tomli_w.dumps({"format": FORMAT, **recipe.model_dump(exclude_none=True)})
+        )
         if progress.update and (self.folder / METRICS).exists():
             rows = csv.DictReader(io.StringIO(read_text(self.folder / METRICS)))
             self._rows = list(rows)[: progress.update]
@@ -64,7 +75,9 @@ class Run:
         if best:
             write_model(model, self.folder / BEST, asdict(progress), {})
         state = optimizer.state_dict()["state"]
-        moments = {f"optimizer.{index}.{name}": x for index, each in state.items() for name, x in each.items()}
+        moments = {
+            f"optimizer.{index}.{name}": x for index, each in state.items() for name, x in each.items()
+        }
         write_model(model, self.folder / LATEST, asdict(progress), moments)
 
     def restore(self, model: Model, optimizer: torch.optim.Optimizer) -> Progress:

@@ -12,7 +12,9 @@ BATCH = 32
 """Episodes played at once, which bounds the memory that many samples take."""
 
 
-def decode(problem: Problem[Any, Any], instance: Any, model: Model, samples: int, rng: np.random.Generator) -> Any:
+def decode(
+    problem: Problem[Any, Any], instance: Any, model: Model, samples: int, rng: np.random.Generator
+) -> Any:
     """The first pass is greedy and the others are sampled, so more samples are never worse than one."""
     graph, best = problem.graph(instance), list[Any]()
     with torch_threads(1):

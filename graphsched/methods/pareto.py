@@ -27,10 +27,16 @@ class Front:
             axes.plot(*self._columns(results), "o-", color="black", markersize=4, label=results[0].method)
             for weight, result in self.points.items():
                 point = [result.metrics[name] for name in self.axes]
-                axes.annotate(f"{weight:g}", point, xytext=(-4, -10), textcoords="offset points", size=7, ha="right")
+                axes.annotate(
+                    f"{weight:g}", point, xytext=(-4, -10), textcoords="offset points", size=7, ha="right"
+                )
             for position, (name, result) in enumerate(self.baselines.items()):
-                axes.scatter(*self._columns([result]), marker="*sD^vPX"[position % 7], s=60, label=name, zorder=3)
-            axes.set(xlabel=self.axes[0], ylabel=self.axes[1], title="Pareto front; each point shows its weight")
+                axes.scatter(
+                    *self._columns([result]), marker="*sD^vPX"[position % 7], s=60, label=name, zorder=3
+                )
+            axes.set(
+                xlabel=self.axes[0], ylabel=self.axes[1], title="Pareto front; each point shows its weight"
+            )
             axes.grid(alpha=0.3)
             axes.legend()
         return figure
@@ -43,7 +49,9 @@ def trace_front(solver: Solver, instance: Any, method: str) -> Front:
     (first, second), weighted = solver.problem.tradeoffs(instance)
     results = {weight: solver(each, method) for weight, each in weighted.items()}
     points, least = {}, float("inf")
-    for weight, result in sorted(results.items(), key=lambda item: (item[1].metrics[first], item[1].metrics[second])):
+    for weight, result in sorted(
+        results.items(), key=lambda item: (item[1].metrics[first], item[1].metrics[second])
+    ):
         if result.metrics[second] < least * (1 - 1e-9):
             points[weight], least = result, result.metrics[second]
     return Front((first, second), points, {name: solver(instance, name) for name in solver.problem.baselines})

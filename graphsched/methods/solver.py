@@ -58,7 +58,9 @@ class Solver:
             began = clock()
             solution = decode(problem, instance, self._model, self._effort.samples, rng)
             if method == "search":
-                solution = problem.search(instance, solution, self._effort.time_limit - (clock() - began), rng)
+                solution = problem.search(
+                    instance, solution, self._effort.time_limit - (clock() - began), rng
+                )
         seconds, report = clock() - began, problem.check(instance, solution)
         verdict = (report.feasible, report.objective, report.metrics, report.violations)
         return Result(problem.name, method, *verdict, seconds, instance, solution)

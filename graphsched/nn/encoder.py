@@ -52,7 +52,9 @@ class _Layer(nn.Module):
         width = settings.width
         edges = {} if settings.encoder == "none" else schema.edges
         self.uses_features = {kind: count > 0 and settings.encoder != "sage" for kind, count in edges.items()}
-        self.convs = nn.ModuleList(_CONVS[settings.encoder](settings, count or None) for count in edges.values())
+        self.convs = nn.ModuleList(
+            _CONVS[settings.encoder](settings, count or None) for count in edges.values()
+        )
         self.mlps = nn.ModuleList(
             nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)) for _ in schema.nodes
         )
@@ -82,7 +84,9 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(_Layer(schema, settings) for _ in range(settings.depth))
 
     def forward(self, data: HeteroData) -> dict[str, Tensor]:
-        h = {kind: torch.relu(embed(data[kind].x)) for kind, embed in zip(self.kinds, self.inputs, strict=True)}
+        h = {
+            kind: torch.relu(embed(data[kind].x)) for kind, embed in zip(self.kinds, self.inputs, strict=True)
+        }
         for layer in self.layers:
             h = layer(h, data)
         return h

@@ -62,7 +62,9 @@ class Head(nn.Module):
         self.node_maps = nn.ModuleList(nn.Linear(width, hidden, bias=False) for _ in role.candidate)
         self.agent_map = nn.Linear(width, 2 * hidden, bias=False) if role.agent else None
         self.graph_map = nn.Linear(width * len(schema.nodes), 2 * hidden)
-        self.feature_map = nn.Parameter(torch.randn(role.features, hidden) * (2 / max(role.features, 1)) ** 0.5)
+        self.feature_map = nn.Parameter(
+            torch.randn(role.features, hidden) * (2 / max(role.features, 1)) ** 0.5
+        )
         self.context_map = nn.Parameter(torch.randn(role.context, hidden) * 0.2)
         self.own = nn.Linear(hidden, narrow, bias=False)
         self.peers = nn.Linear(hidden, narrow)

@@ -44,7 +44,9 @@ class Model:
         write_model(self, Path(path), {}, {})
 
 
-def write_model(model: Model, path: Path, notes: Mapping[str, Any], extras: Mapping[str, torch.Tensor]) -> None:
+def write_model(
+    model: Model, path: Path, notes: Mapping[str, Any], extras: Mapping[str, torch.Tensor]
+) -> None:
     """`notes` and `extras` ride along in the same file, so that a checkpoint is whole or absent."""
     policy = model.policy
     header = _Header(
@@ -72,16 +74,24 @@ def read_model(path: Path) -> tuple[Model, dict[str, Any], dict[str, torch.Tenso
     header = validate(_Header, stored, path)
     problem = get_problem(header.problem)
     if header.schema_version != problem.schema.version:
-        cause = f"was trained on version {header.schema_version} of the features, not {problem.schema.version}"
+        cause = (
+            f"was trained on version {header.schema_version} of the features, not {problem.schema.version}"
+        )
         raise InputError(cause, path)
     with torch.random.fork_rng(devices=[]):
         policy = Policy(problem.schema, header.network, header.agents)
-    weights = {name.removeprefix(_WEIGHTS): tensors.pop(name) for name in list(tensors) if name.startswith(_WEIGHTS)}
+    weights = {
+        name.removeprefix(_WEIGHTS): tensors.pop(name) for name in list(tensors) if name.startswith(_WEIGHTS)
+    }
     try:
         policy.load_state_dict(weights)
     except RuntimeError:
         raise InputError("its weights do not fit the network that its header describes", path) from None
-    return Model(header.problem, policy, validate(problem.env_settings, header.env, path)), header.notes, tensors
+    return (
+        Model(header.problem, policy, validate(problem.env_settings, header.env, path)),
+        header.notes,
+        tensors,
+    )
 
 
 def find_model(problem: str, source: str | Path | Model | None) -> Model:

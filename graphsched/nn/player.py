@@ -93,11 +93,15 @@ class Player:
             episode, role = decisions.episode, self._policy.schema.roles[decisions.role]
             scores, _ = self._policy.score(self._encoding, decisions, self._slot[episode], self._learning)
             actions, log_prob = sample(role, scores, decisions.offsets, greedy[episode], rng)
-            moves.append(Move(decisions, self._snapshot[episode], actions, log_prob, scores.value.cpu().numpy()))
+            moves.append(
+                Move(decisions, self._snapshot[episode], actions, log_prob, scores.value.cpu().numpy())
+            )
         return moves
 
 
-def play(policy: Policy, env: Env, graphs: Sequence[Graph], greedy: np.ndarray, rng: np.random.Generator) -> None:
+def play(
+    policy: Policy, env: Env, graphs: Sequence[Graph], greedy: np.ndarray, rng: np.random.Generator
+) -> None:
     """Run every episode to its end."""
     player = Player(policy, env, graphs, learning=False)
     while pending := env.observe():

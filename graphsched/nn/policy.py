@@ -64,12 +64,14 @@ class Policy(nn.Module):
         first = first_nodes(graphs)
         for kind, count in self.agents.items():
             if other := set(np.diff(first[kind]).tolist()) - {count}:
-                cause = f"the model has per-agent heads for {count} of '{kind}', but the instance has {min(other)}"
-                raise InputError(cause)
+                cause = f"the model has per-agent heads for {count} of '{kind}'"
+                raise InputError(f"{cause}, but the instance has {min(other)}")
         embeddings = self.encoder(collate(self.schema, graphs).to(self.device))
         means = [Segments.of(np.diff(first[kind]), self.device).mean(h) for kind, h in embeddings.items()]
         summary = torch.cat(means, dim=1)
-        return Encoding(first, [[head.tables(embeddings, summary) for head in heads] for heads in self._heads])
+        return Encoding(
+            first, [[head.tables(embeddings, summary) for head in heads] for heads in self._heads]
+        )
 
     def score(
         self, encoding: Encoding, decisions: Decisions, graph: np.ndarray, critic: bool
@@ -84,7 +86,9 @@ class Policy(nn.Module):
             rows.append(np.flatnonzero(decisions.agent == agent))
             own, where = select(decisions, rows[-1])
             candidates.append(where)
-            parts.append(heads[agent].forward(tables[agent], self._query(encoding, own, graph[rows[-1]]), critic))
+            parts.append(
+                heads[agent].forward(tables[agent], self._query(encoding, own, graph[rows[-1]]), critic)
+            )
         by_row, by_candidate = (self.tensor(np.argsort(np.concatenate(each))) for each in (rows, candidates))
         joined = (torch.cat(column) for column in zip(*parts, strict=True))
         orders = (by_candidate, by_candidate, by_candidate, by_row)

@@ -30,7 +30,9 @@ class Segments(NamedTuple):
 
     def log_softmax(self, logits: Tensor) -> Tensor:
         top = logits.new_zeros(len(self.counts))
-        shifted = logits - self.spread(top.scatter_reduce_(0, self.owner, logits.detach(), "amax", include_self=False))
+        shifted = logits - self.spread(
+            top.scatter_reduce_(0, self.owner, logits.detach(), "amax", include_self=False)
+        )
         return shifted - self.spread(self.sum(shifted.exp()).log())
 
 

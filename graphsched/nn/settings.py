@@ -12,18 +12,18 @@ from graphsched.core.settings import Settings
 class NetworkSettings(Settings):
     encoder: Literal["gin", "gat", "sage", "transformer", "none"] = "gin"
     """The message-passing layer. "none" keeps every feature and passes no messages."""
-    depth: int = Field(2, ge=0, le=64)
+    depth: int = Field(default=2, ge=0, le=64)
     """Encoder layers."""
-    width: int = Field(32, ge=1, le=4096)
+    width: int = Field(default=32, ge=1, le=4096)
     """Size of a node embedding."""
-    attention_heads: int = Field(2, ge=1)
+    attention_heads: int = Field(default=2, ge=1)
     """For "gat" and "transformer"; must divide the width."""
     aggregation: Literal["mean", "sum", "max"] = "mean"
     """For "gin" and "sage". A mean keeps its scale when a task has a thousand parents."""
     refresh: str = "never"
     """When live state is written to the nodes and encoded again: "never", "always", "every-K"
     decisions, or "N-times" an episode."""
-    head_width: int = Field(48, ge=2, le=4096)
+    head_width: int = Field(default=48, ge=2, le=4096)
     """Hidden size of the actor and critic heads."""
     heads: Literal["shared", "per-agent"] = "shared"
     """One actor and critic for each role, or for each acting node."""
@@ -38,11 +38,15 @@ class NetworkSettings(Settings):
     @model_validator(mode="after")
     def _heads_divide_width(self) -> "NetworkSettings":
         if self.encoder in ("gat", "transformer") and self.width % self.attention_heads:
-            raise ValueError(f"width {self.width} is not a multiple of attention_heads {self.attention_heads}")
+            raise ValueError(
+                f"width {self.width} is not a multiple of attention_heads {self.attention_heads}"
+            )
         return self
 
     def refresh_periods(self, lengths: np.ndarray) -> np.ndarray:
         """Steps between encoder passes, for episodes of these lengths. Not for "never"."""
         if self.refresh.endswith("-times"):
             return np.maximum(lengths / int(self.refresh.removesuffix("-times")), 1.0)
-        return np.full(len(lengths), 1.0 if self.refresh == "always" else float(self.refresh[len("every-") :]))
+        return np.full(
+            len(lengths), 1.0 if self.refresh == "always" else float(self.refresh[len("every-") :])
+        )

@@ -27,18 +27,31 @@ def tasks(write):
 def test_solve_writes_what_check_confirms(run, tasks, tmp_path):
     flags = "--carbon-weight", 0.75, "--no-insertion", "--json"
     out, plot = tmp_path / "new" / "s.csv", tmp_path / "g.png"
-    status, text, said = run("solve", "workflow", tasks, "--time-limit", 0.1, "--out", out, "--plot", plot, *flags)
+    status, text, said = run(
+        "solve", "workflow", tasks, "--time-limit", 0.1, "--out", out, "--plot", plot, *flags
+    )
     solved = json.loads(text)
-    assert (status, solved["problem"], solved["method"], solved["feasible"]) == (0, "workflow", "search", True)
+    assert (status, solved["problem"], solved["method"], solved["feasible"]) == (
+        0,
+        "workflow",
+        "search",
+        True,
+    )
     assert set(solved["metrics"]) == {"makespan_s", "energy_j", "carbon_g"}
     assert "bundled cluster" in said
     assert plot.read_bytes().startswith(b"\x89PNG")
     status, text, _ = run("check", "workflow", tasks, out, *flags)
-    assert (status, json.loads(text)["objective"], json.loads(text)["violations"]) == (0, solved["objective"], [])
+    assert (status, json.loads(text)["objective"], json.loads(text)["violations"]) == (
+        0,
+        solved["objective"],
+        [],
+    )
 
 
 def test_an_infeasible_answer_is_written_and_exits_with_1(run, tasks, tmp_path):
-    status, text, _ = run("solve", "workflow", tasks, "--method", "policy", "--deadline", 1, "--out", tmp_path / "s.json")
+    status, text, _ = run(
+        "solve", "workflow", tasks, "--method", "policy", "--deadline", 1, "--out", tmp_path / "s.json"
+    )
     assert (status, "deadline: the schedule ends" in text) == (1, True)
     assert run("check", "workflow", tasks, tmp_path / "s.json")[0] == 0
     assert run("check", "workflow", tasks, tmp_path / "s.json", "--deadline", 1)[0] == 1
@@ -58,10 +71,28 @@ def test_inspect_gives_counts_at_the_top_level_and_warnings(run, tasks):
 
 def test_generate_train_and_compare(run, tmp_path):
     for folder in ("a", "b"):
-        assert run("generate", "workflow", "--size", "12x3", "--count", 2, "--shape", "deep", "--out", tmp_path / folder)[0] == 0
+        assert (
+            run(
+                "generate",
+                "workflow",
+                "--size",
+                "12x3",
+                "--count",
+                2,
+                "--shape",
+                "deep",
+                "--out",
+                tmp_path / folder,
+            )[0]
+            == 0
+        )
     files = sorted((tmp_path / "a").iterdir())
-    assert [file.read_text() for file in files] == [(tmp_path / "b" / file.name).read_text() for file in files]
-    assert run("train", "workflow", "--dataset", tmp_path / "a", "--updates", 1, "--out", tmp_path / "run")[:2] == (0, "")
+    assert [file.read_text() for file in files] == [
+        (tmp_path / "b" / file.name).read_text() for file in files
+    ]
+    assert run("train", "workflow", "--dataset", tmp_path / "a", "--updates", 1, "--out", tmp_path / "run")[
+        :2
+    ] == (0, "")
     status, text, _ = run("compare", "workflow", *files, "--model", tmp_path / "run", "--time-limit", 0.05)
     assert status == 0
     assert all(text.count(f"\n{name} ") == 2 for name in [*METHODS, "lower bound"])
@@ -73,7 +104,10 @@ def test_generate_train_and_compare(run, tmp_path):
         (["solve", "workflw"], "did you mean 'workflow'"),
         (["solve", "workflow", "absent.json"], "absent.json: cannot be read"),
         (["solve", "workflow", "--method", "greenheft"], "did you mean 'green-heft'"),
-        (["solve", "workflow", "--carbon-weight", "2"], "carbon_weight: Input should be less than or equal to 1"),
+        (
+            ["solve", "workflow", "--carbon-weight", "2"],
+            "carbon_weight: Input should be less than or equal to 1",
+        ),
         (["solve", "workflow", "--deadline", "nan"], "deadline"),
         (["solve", "workflow", "--samples", "0"], "samples"),
         (["solve", "workflow", "--start", "soon"], "'soon' is not one clear time"),

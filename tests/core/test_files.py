@@ -19,7 +19,12 @@ def test_text_reads_alike_in_any_encoding(write, encoding, pack):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b" \n", "empty"), (b"\x89PNG\0\0\1", "not a text"), (b"PK\3\4", "workbook"), (b"\x1f\x8bxx", "cannot be read")],
+    [
+        (b" \n", "empty"),
+        (b"\x89PNG\0\0\1", "not a text"),
+        (b"PK\3\4", "workbook"),
+        (b"\x1f\x8bxx", "cannot be read"),
+    ],
 )
 def test_what_is_not_text_is_refused(write, content, cause):
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):

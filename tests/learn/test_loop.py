@@ -90,9 +90,14 @@ def test_init_takes_the_network_and_a_dataset_replaces_the_generator(tiny, tmp_p
 
 
 def test_training_from_nothing_soon_beats_heft(tmp_path):
-    model = graphsched.train("workflow", out=tmp_path, updates=10, sizes=["20-40x4-8"], validation={"instances": 8})
+    model = graphsched.train(
+        "workflow", out=tmp_path, updates=10, sizes=["20-40x4-8"], validation={"instances": 8}
+    )
     instances = graphsched.generate("workflow", 50, 20, carbon_weight=0.75)
-    assert np.mean([graphsched.solve("workflow", x, method="policy", model=model).objective for x in instances]) < 0.97
+    assert (
+        np.mean([graphsched.solve("workflow", x, method="policy", model=model).objective for x in instances])
+        < 0.97
+    )
 
 
 def test_a_run_is_never_overwritten_or_resumed_as_another(tiny, tmp_path):

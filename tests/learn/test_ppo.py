@@ -13,7 +13,9 @@ from tests.toy import aim_cost
 def chain(rewards, values, discounts):
     rows = np.arange(len(rewards))
     successor = np.append(rows[1:], -1)
-    return Transitions(rows * 0, rows, np.float32(values), np.array(rewards, float), np.array(discounts, float), successor)
+    return Transitions(
+        rows * 0, rows, np.float32(values), np.array(rewards, float), np.array(discounts, float), successor
+    )
 
 
 def test_gae_is_the_discounted_sum_of_td_errors():
@@ -33,7 +35,9 @@ def test_a_truncated_episode_bootstraps_and_an_ended_one_does_not():
 
 
 def test_cutting_a_rollout_marks_only_the_unfinished_episodes():
-    t = collect(*setup("workflow", ["3x2", "9x2"]), np.random.default_rng(0), discount=0.9, max_steps=5).transitions
+    t = collect(
+        *setup("workflow", ["3x2", "9x2"]), np.random.default_rng(0), discount=0.9, max_steps=5
+    ).transitions
     assert np.bincount(t.episode).tolist() == [3, 5]
     assert (t.episode[~complete(t)].tolist(), t.step[~complete(t)].tolist()) == ([1], [4])
     assert set(t.discount) == {0.0, 0.9}
@@ -50,7 +54,12 @@ def test_a_late_reward_reaches_the_decision_that_earned_it():
 
 
 def test_the_sibling_baseline_leaves_a_decision_out_of_its_own():
-    assert against_siblings(np.array([1.0, 2.0, 6.0, 5.0]), np.array([7, 7, 7, 9])).tolist() == [-3, -1.5, 4.5, 5]
+    assert against_siblings(np.array([1.0, 2.0, 6.0, 5.0]), np.array([7, 7, 7, 9])).tolist() == [
+        -3,
+        -1.5,
+        4.5,
+        5,
+    ]
 
 
 def test_clipping_stops_only_the_gradients_that_push_further_out():

@@ -31,10 +31,15 @@ def test_relabelling_nodes_only_permutes_the_output(name, kind):
     old_of = {node: rng.permutation(len(x)) for node, x in graph.nodes.items()}
     edges = {}
     for edge_type, (pairs, features) in graph.edges.items():
-        renamed = np.stack([np.argsort(old_of[node])[ends] for node, ends in zip(edge_type[::2], pairs, strict=True)])
+        renamed = np.stack(
+            [np.argsort(old_of[node])[ends] for node, ends in zip(edge_type[::2], pairs, strict=True)]
+        )
         order = rng.permutation(len(features))
         edges[edge_type] = Edges(renamed[:, order], features[order])
-    before, after = encode(graph), encode(Graph({node: x[old_of[node]] for node, x in graph.nodes.items()}, edges))
+    before, after = (
+        encode(graph),
+        encode(Graph({node: x[old_of[node]] for node, x in graph.nodes.items()}, edges)),
+    )
     for node, order in old_of.items():
         torch.testing.assert_close(after[node], before[node][order], atol=1e-5, rtol=1e-4)
 
@@ -44,7 +49,9 @@ def test_relabelling_nodes_only_permutes_the_output(name, kind):
 def test_batched_equals_unbatched(name, kind):
     encode, graphs = build(name, kind)
     for node, together in encode(*graphs).items():
-        torch.testing.assert_close(together, torch.cat([encode(graph)[node] for graph in graphs]), atol=1e-5, rtol=1e-4)
+        torch.testing.assert_close(
+            together, torch.cat([encode(graph)[node] for graph in graphs]), atol=1e-5, rtol=1e-4
+        )
 
 
 @every_encoder
@@ -59,7 +66,10 @@ def test_what_each_encoder_listens_to(kind):
 
 def test_collate_agrees_with_pyg():
     schema, graphs = get_problem("workflow").schema, build("workflow", "none")[1]
-    ours, theirs = collate(schema, graphs), Batch.from_data_list([collate(schema, [graph]) for graph in graphs])
+    ours, theirs = (
+        collate(schema, graphs),
+        Batch.from_data_list([collate(schema, [graph]) for graph in graphs]),
+    )
     for node in schema.nodes:
         assert torch.equal(ours[node].x, theirs[node].x)
     for edge_type in schema.edges:

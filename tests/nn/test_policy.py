@@ -26,7 +26,9 @@ def setup(name, sizes, repeats=1, **settings):
 def test_samples_follow_the_softmax_of_their_own_candidates():
     logits, rows = torch.tensor([0.0, 1.0, -1e4, 2.0]), 200_000
     scores = Scores(logits.repeat(rows), NOTHING, NOTHING, NOTHING)
-    actions, log_prob = sample(CHOICE, scores, np.arange(rows + 1) * 4, np.zeros(rows, bool), np.random.default_rng(0))
+    actions, log_prob = sample(
+        CHOICE, scores, np.arange(rows + 1) * 4, np.zeros(rows, bool), np.random.default_rng(0)
+    )
     frequency = np.bincount(actions.choice, minlength=4) / rows
     assert frequency == pytest.approx(logits.softmax(0).numpy(), abs=0.004)
     assert frequency[2] == 0
@@ -36,10 +38,14 @@ def test_samples_follow_the_softmax_of_their_own_candidates():
 def test_likelihood_matches_torch_and_has_finite_gradients_at_the_extremes():
     logits = torch.tensor([5.0, 0.3, -0.2, 1.0, 900.0, -900.0], requires_grad=True)
     segments, chosen = Segments.of(np.array([1, 3, 2]), torch.device("cpu")), torch.tensor([0, 2, 4])
-    log_prob, entropy = likelihood(CHOICE, Scores(logits, NOTHING, NOTHING, NOTHING), segments, chosen, NOTHING)
+    log_prob, entropy = likelihood(
+        CHOICE, Scores(logits, NOTHING, NOTHING, NOTHING), segments, chosen, NOTHING
+    )
     truth = [torch.distributions.Categorical(logits=part) for part in logits.split([1, 3, 2])]
     torch.testing.assert_close(entropy, torch.stack([each.entropy() for each in truth]))
-    torch.testing.assert_close(log_prob, torch.stack([each.logits[k] for each, k in zip(truth, (0, 1, 0), strict=True)]))
+    torch.testing.assert_close(
+        log_prob, torch.stack([each.logits[k] for each, k in zip(truth, (0, 1, 0), strict=True)])
+    )
     (log_prob + entropy).sum().backward()
     assert logits.grad.isfinite().all()
 
@@ -54,9 +60,13 @@ def test_an_episode_plays_the_same_alone_and_in_a_batch(refresh):
     assert objectives(["9x2", "22x4"]) == pytest.approx(objectives(["9x2"]) + objectives(["22x4"]))
 
 
-@pytest.mark.parametrize(("refresh", "passes"), [("never", 2), ("always", 64), ("every-5", 14), ("4-times", 16)])
+@pytest.mark.parametrize(
+    ("refresh", "passes"), [("never", 2), ("always", 64), ("every-5", 14), ("4-times", 16)]
+)
 def test_refresh_sets_how_often_the_encoder_runs(refresh, passes):
-    rollout = collect(*setup("workflow", ["10x2", "22x4"], repeats=2, refresh=refresh), np.random.default_rng(0))
+    rollout = collect(
+        *setup("workflow", ["10x2", "22x4"], repeats=2, refresh=refresh), np.random.default_rng(0)
+    )
     assert len(rollout.snapshots) == passes
 
 

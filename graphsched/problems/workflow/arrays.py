@@ -55,7 +55,12 @@ def transfer_times(instance: Instance) -> np.ndarray:
 
 @per_instance
 def arrays_of(instance: Instance) -> Arrays:
-    workflow, vms, hosts, goal = instance.workflow, instance.cluster.vms, instance.cluster.hosts, instance.goal
+    workflow, vms, hosts, goal = (
+        instance.workflow,
+        instance.cluster.vms,
+        instance.cluster.hosts,
+        instance.goal,
+    )
     duration_s = workflow.duration_s
     if duration_s is None:
         duration_s = workflow.work_mi[:, None] / np.array([vm.mips for vm in vms])

@@ -125,7 +125,9 @@ def _green_pass(
 
 
 @kernel
-def _green_sweep(a: Arrays, reference: Heft, prices: Prices, rates: np.ndarray, openings_s: np.ndarray) -> Timing:
+def _green_sweep(
+    a: Arrays, reference: Heft, prices: Prices, rates: np.ndarray, openings_s: np.ndarray
+) -> Timing:
     board, best, hosts = new_board(a), new_timing(len(a.work_mi)), len(a.kwh_per_mi)
     copy_timing(reference.timing, best)
     best_standing = standing(prices, reference.makespan_s, reference.footprint)

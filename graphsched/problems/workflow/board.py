@@ -188,7 +188,7 @@ def idle_footprint(a: Arrays, makespan_s: float) -> float:
     return total
 
 
-@hot
+@kernel
 def totals(a: Arrays, timing: Timing) -> tuple[float, float]:
     """Makespan and footprint of a complete schedule."""
     makespan_s = total = 0.0

@@ -22,7 +22,9 @@ class Slots(NamedTuple):
 
     def _open_time(self, until_s: float) -> np.ndarray:
         since_s = np.maximum(until_s - self.opens_s, 0)
-        laps = np.floor(np.divide(since_s, self.period_s, out=np.zeros_like(since_s), where=self.period_s > 0))
+        laps = np.floor(
+            np.divide(since_s, self.period_s, out=np.zeros_like(since_s), where=self.period_s > 0)
+        )
         return laps * self.length_s + np.clip(since_s - laps * self.period_s, 0, self.length_s)
 
     def pour(self, work_mi: float, makespan_s: float) -> tuple[float, float]:

@@ -59,7 +59,9 @@ def _identify(instance: Instance, schedule: Schedule) -> tuple[Placed, list[str]
         else:
             placed[instance.task_index[row.id]] = row
         seen.add(row.id)
-    faults += [f"missing: task '{name}' is not scheduled" for name in instance.workflow.ids if name not in seen]
+    faults += [
+        f"missing: task '{name}' is not scheduled" for name in instance.workflow.ids if name not in seen
+    ]
     return placed, faults
 
 
@@ -72,10 +74,10 @@ def _task_faults(instance: Instance, placed: Placed) -> Iterator[str]:
         if _before(row.end, row.start + duration_s) or _before(row.start + duration_s, row.end):
             took_s = row.end - row.start
             yield f"duration: task '{row.id}' takes {duration_s:.12g} s on '{row.vm}', not {took_s:.12g} s"
-        if workflow.memory_mb[task] > vm.memory_mb:
-            yield f"memory: task '{row.id}' needs {workflow.memory_mb[task]:g} MB; '{row.vm}' has {vm.memory_mb:g}"
+        if (needs_mb := workflow.memory_mb[task]) > vm.memory_mb:
+            yield f"memory: task '{row.id}' needs {needs_mb:g} MB; '{row.vm}' has {vm.memory_mb:g}"
         if _before(row.start, arrival_s := workflow.arrival_s[task]):
-            yield f"arrival: task '{row.id}' starts at {row.start:.12g} s, before it arrives at {arrival_s:.12g} s"
+            yield f"arrival: task '{row.id}' starts at {row.start:.12g} s, but arrives at {arrival_s:.12g} s"
 
 
 def _precedence_faults(instance: Instance, placed: Placed) -> Iterator[str]:
@@ -120,10 +122,13 @@ def _metrics(instance: Instance, placed: Placed) -> dict[str, float]:
         grams = joules / J_PER_KWH * mean_intensity(host.curve, row.start, row.end)
         energy_j, carbon_g = energy_j + joules, carbon_g + grams
         pairs = ((row.energy_j, joules), (row.carbon_g, grams))
-        if any(said is not None and not math.isclose(said, true, rel_tol=1e-4, abs_tol=1e-4) for said, true in pairs):
+        if any(
+            said is not None and not math.isclose(said, true, rel_tol=1e-4, abs_tol=1e-4)
+            for said, true in pairs
+        ):
             misstated.append(row.id)
     if misstated:
-        warn(f"the schedule misstates energy or carbon for {len(misstated)} task(s), first '{misstated[0]}'; recomputed")
+        warn(f"the schedule misstates energy or carbon for {len(misstated)} task(s), first '{misstated[0]}'")
     if instance.goal.idle_energy:
         for host in cluster.hosts:
             energy_j += host.idle_watts * makespan_s
@@ -147,6 +152,8 @@ def check(instance: Instance, schedule: Schedule) -> Report:
     if not faults:
         instance.cluster.require_cover(metrics["makespan_s"])
     if deadline is not None and _before(deadline, metrics["makespan_s"]):
-        faults.append(f"deadline: the schedule ends at {metrics['makespan_s']:.12g} s, after {deadline:.12g} s")
+        faults.append(
+            f"deadline: the schedule ends at {metrics['makespan_s']:.12g} s, after {deadline:.12g} s"
+        )
     whole = len(placed) == len(instance.workflow.ids)
     return Report(_objective(instance, metrics) if whole else None, metrics, tuple(faults))

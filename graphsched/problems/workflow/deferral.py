@@ -65,8 +65,9 @@ def onward_cost(ep: Episode, task: int, end_s: float) -> float:
 def cleanest_starts(ep: Episode, task: int, vm: int, from_s: float) -> tuple[float, float]:
     """The free starts that are best for the task alone, and for it with all that follows.
 
-    Both leave the planned tail before the limit, the second with a margin where the plan has time to spare. A sliding mean of a step curve is least where the task
-    starts or ends on a step, or touches the edge of a gap, so only those starts are tried.
+    Both leave the planned tail before the limit, the second with a margin where the plan has time to spare.
+    A sliding mean of a step curve is least where the task starts or ends on a step, or touches the edge
+    of a gap, so only those starts are tried.
     """
     a, board, duration_s = ep.a, ep.board, ep.a.duration_s[task, vm]
     until_s = ep.prices.limit_s - ep.plan.tasks.tail_s[task] - duration_s

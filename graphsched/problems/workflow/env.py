@@ -33,12 +33,14 @@ from graphsched.problems.workflow.timing import to_schedule
 
 class EnvSettings(Settings):
     reward: Literal["exact", "relative"] = "exact"
-    urgent_tasks: int = Field(2, ge=1, le=32)
+    urgent_tasks: int = Field(default=2, ge=1, le=32)
     """How many of the most urgent ready tasks are candidates."""
 
 
 @kernel
-def _begin(a: Arrays, reference: Heft, prices: Prices, plan: Plan, urgent: int, repeats: int) -> List[Episode]:
+def _begin(
+    a: Arrays, reference: Heft, prices: Prices, plan: Plan, urgent: int, repeats: int
+) -> List[Episode]:
     episodes = List()
     for _ in range(repeats):
         ep = new_episode(a, reference, prices, plan, urgent)
@@ -65,7 +67,10 @@ def _advance(
     room = offers[running].sum()
     reward, rows = np.zeros(len(episodes)), 0
     offsets = np.zeros(len(running) + 1, np.int64)
-    context, state = np.empty((len(running), CONTEXT), np.float32), np.empty((len(running), STATE), np.float32)
+    context, state = (
+        np.empty((len(running), CONTEXT), np.float32),
+        np.empty((len(running), STATE), np.float32),
+    )
     nodes, features = np.empty((room, 2), np.int64), np.empty((room, FEATURES), np.float32)
     still = np.empty(len(running), np.int64)
     for position, index in enumerate(running):
@@ -82,7 +87,15 @@ def _advance(
             still[rows], offsets[rows + 1] = index, at + count
             rows += 1
     end = offsets[rows]
-    return reward, still[:rows], context[:rows], state[:rows], offsets[: rows + 1], nodes[:end], features[:end]
+    return (
+        reward,
+        still[:rows],
+        context[:rows],
+        state[:rows],
+        offsets[: rows + 1],
+        nodes[:end],
+        features[:end],
+    )
 
 
 @kernel
@@ -134,7 +147,10 @@ class LockstepEnv:
 
     def live(self, episode: int) -> dict[str, np.ndarray]:
         tasks, vms = arrays_of(self._instances[episode]).duration_s.shape
-        of_tasks, of_vms = np.empty((tasks, LIVE["task"]), np.float32), np.empty((vms, LIVE["vm"]), np.float32)
+        of_tasks, of_vms = (
+            np.empty((tasks, LIVE["task"]), np.float32),
+            np.empty((vms, LIVE["vm"]), np.float32),
+        )
         _live(self._episodes, episode, of_tasks, of_vms)
         return {"task": of_tasks, "vm": of_vms}
 

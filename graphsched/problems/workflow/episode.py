@@ -10,7 +10,7 @@ from graphsched.problems.workflow.board import Board, new_board
 from graphsched.problems.workflow.heft import Heft, Prices
 from graphsched.problems.workflow.plan import OUTLOOK_STEPS, Plan
 
-FEATURES, CONTEXT, STATE = 40, 10, 8
+FEATURES, CONTEXT, STATE = 44, 10, 8
 STARTS = 4
 """Under a deadline, a VM offers a task at most this many start times."""
 
@@ -42,6 +42,7 @@ OFFER = np.dtype(
         ("end_s", np.float64),
         ("cost", np.float64),  # its own carbon, in units of the objective
         ("onward", np.float64),  # the least planned carbon of what must follow it
+        ("lookahead", np.float64),  # the cost in time and carbon of its most urgent child's best option
         ("wait_s", np.float64),
         ("kind", np.int64),  # which of the STARTS it is
         ("safe", np.bool_),  # whether it is HEFT's own move, which always keeps the limit
@@ -67,6 +68,8 @@ class Episode(NamedTuple):
     """[offers, FEATURES]"""
     free_s: np.ndarray
     """[VMs] scratch: from when each VM can take new work."""
+    heir_options: np.ndarray
+    """[hosts, 2] scratch: when a task's most urgent child could start there, and its cost from then on."""
     prospect: np.ndarray
     """[OUTLOOK_STEPS + 1] scratch: the least mean dirt of a block that starts at each step or later."""
     urgent: int
@@ -94,6 +97,7 @@ def new_episode(a: Arrays, heft: Heft, prices: Prices, plan: Plan, urgent: int) 
         np.zeros(most, OFFER),
         np.zeros((most, FEATURES), np.float32),
         np.zeros(vms),
+        np.zeros((len(a.kwh_per_mi), 2)),
         np.zeros(OUTLOOK_STEPS + 1),
         1 if prices.may_wait else urgent,
     )

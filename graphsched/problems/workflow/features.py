@@ -37,6 +37,37 @@ def _heir_ready(ep: Episode, task: int, host: int, end_s: float) -> tuple[float,
     return here_s, min(here_s, max(end_s + ep.a.children.transfer_s[link], ep.board.ready_s[child, 1]))
 
 
+@hot
+def _look_ahead(ep: Episode, first: int) -> None:
+    """Price each offer by the best that the task's most urgent child could then do, queues included."""
+    a, plan, options, task = ep.a, ep.plan, ep.heir_options, ep.offers[first].task
+    link = plan.tasks.heir[task]
+    if link >= 0:
+        child = a.children.task[link]
+        for host in range(len(options)):
+            options[host, 0], options[host, 1] = 0.0, math.inf
+        for vm in range(len(a.host)):
+            host, duration_s = a.host[vm], a.duration_s[child, vm]
+            free_s = max(ready_on(ep.board, child, host), vm_clock(ep.board, vm) * (duration_s > 0))
+            cost = (
+                plan.per_s * duration_s
+                + plan.tasks.size[child] * plan.dirt[vm]
+                + plan.chain_after[child, host]
+            )
+            soon_s = ep.offers[first].start_s
+            if (
+                plan.per_s * max(free_s, soon_s) + cost
+                < plan.per_s * max(options[host, 0], soon_s) + options[host, 1]
+            ):
+                options[host, 0], options[host, 1] = free_s, cost
+    for index in range(first, ep.progress[0].offers):
+        o = ep.offers[index]
+        o.lookahead = plan.per_s * o.end_s if link < 0 else math.inf
+        for host in range(len(options) if link >= 0 else 0):
+            start_s = max(options[host, 0], o.end_s + a.children.transfer_s[link] * (host != a.host[o.vm]))
+            o.lookahead = min(o.lookahead, plan.per_s * start_s + options[host, 1])
+
+
 @inline
 def _idle_before(ep: Episode, vm: int, start_s: float, duration_s: float) -> float:
     if duration_s == 0:
@@ -54,13 +85,19 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
     per_cost = 1 / plan.objective
     per_size, per_own_s = per_cost / size, mean_speed / (tasks.size[task] + 0.2 / count)
     per_plan_s = 10 / plan.makespan_s
-    tail_s, heir = tasks.tail_s[task], tasks.heir[task]
+    tail_s, heir, least_after = tasks.tail_s[task], tasks.heir[task], plan.chain_after[task].min()
     due_s = max(level_s, p.reach_s - tail_s, p.floor_s - tail_s)
     limit_s = min(ep.prices.limit_s, 1e3 * plan.makespan_s)
 
     best_end_s = best_heir_s = best_cost = best_joint = best_rushed = best_paced = math.inf
+    best_ahead = best_with_heir = best_with_chain = math.inf
+    _look_ahead(ep, first)
     for index in range(first, p.offers):
         o = ep.offers[index]
+        best_ahead, best_with_heir = min(best_ahead, o.lookahead), min(best_with_heir, o.cost + o.lookahead)
+        best_with_chain = min(
+            best_with_chain, o.cost + plan.per_s * o.end_s + plan.chain_after[task, a.host[o.vm]]
+        )
         best_end_s = min(best_end_s, o.end_s)
         best_heir_s = min(best_heir_s, _heir_ready(ep, task, a.host[o.vm], o.end_s)[1])
         best_cost, best_joint = min(best_cost, o.cost), min(best_joint, o.cost + o.onward)
@@ -95,6 +132,10 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
             2 * (o.cost + plan.per_s * o.end_s - best_rushed) * per_size,
             5 * (o.cost + plan.per_s * max(o.end_s - due_s, 0.0) - best_paced) * per_size,
             3 * (plan.chain_cost[host] - least_chain) / least_chain,
+            (plan.chain_after[task, host] - least_after) * per_size,
+            (o.cost + plan.per_s * o.end_s + plan.chain_after[task, host] - best_with_chain) * per_size,
+            (o.cost + o.lookahead - best_with_heir) * per_size,
+            (o.lookahead - best_ahead) / plan.per_s * per_own_s,
         )
         of_time = (
             duration_s * per_own_s,

@@ -18,13 +18,13 @@ _SHAPE_ODDS = {"layered": 0.15, "gnp": 0.15, "fork-join": 0.1, "deep": 0.2, "tra
 class GeneratorSettings(Settings):
     shape: Literal["mixed", "layered", "gnp", "fork-join", "deep", "trace"] = "mixed"
     """The kind of DAG."""
-    transfers: float | None = Field(None, ge=0)
+    transfers: float | None = Field(default=None, ge=0)
     """Mean transfer time over mean task duration. By default it is drawn: none, or 0.01 to 3."""
-    carbon_weight: float = Field(0.5, ge=0, le=1)
+    carbon_weight: float = Field(default=0.5, ge=0, le=1)
     """The weight stored with each instance."""
     vary_goal: bool = False
     """Draw the weight, the objective, insertion and idle energy anew for each instance."""
-    deadline_share: float = Field(0.0, ge=0, le=1)
+    deadline_share: float = Field(default=0.0, ge=0, le=1)
     """The share of instances that get a deadline, from just past HEFT's makespan to far beyond it."""
 
 
@@ -78,8 +78,12 @@ def _dag(tasks: int, shape: str, rng: np.random.Generator) -> tuple[np.ndarray, 
     return np.unique(np.array(pairs, np.int64).reshape(-1, 2), axis=0), work
 
 
-def _workflow(tasks: int, cluster: Cluster, settings: GeneratorSettings, rng: np.random.Generator) -> Workflow:
-    parts = int(rng.integers(2, 5)) if settings.shape == "mixed" and tasks >= 20 and rng.random() < 0.15 else 1
+def _workflow(
+    tasks: int, cluster: Cluster, settings: GeneratorSettings, rng: np.random.Generator
+) -> Workflow:
+    parts = (
+        int(rng.integers(2, 5)) if settings.shape == "mixed" and tasks >= 20 and rng.random() < 0.15 else 1
+    )
     part_of = np.arange(tasks) * parts // tasks
     dags = [_dag(int(count), settings.shape, rng) for count in np.bincount(part_of)]
     edges = np.concatenate([pairs + np.searchsorted(part_of, part) for part, (pairs, _) in enumerate(dags)])
@@ -108,7 +112,9 @@ def _workflow(tasks: int, cluster: Cluster, settings: GeneratorSettings, rng: np
 
 def _varied_goal(rng: np.random.Generator) -> Goal:
     return Goal(
-        carbon_weight=float(np.clip(rng.uniform(-0.05, 1.03) if rng.random() < 0.4 else rng.uniform(0.4, 0.85), 0, 1)),
+        carbon_weight=float(
+            np.clip(rng.uniform(-0.05, 1.03) if rng.random() < 0.4 else rng.uniform(0.4, 0.85), 0, 1)
+        ),
         objective="energy" if rng.random() < 0.04 else "carbon",
         insertion=bool(rng.random() > 0.08),
         idle_energy=bool(rng.random() < 0.04),

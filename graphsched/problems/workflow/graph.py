@@ -48,7 +48,12 @@ def _curve_shapes(a: Arrays, span_s: float) -> np.ndarray:
 
 
 def build_graph(instance: Instance) -> Graph:
-    a, reference, plan, prices = arrays_of(instance), heft(instance), plan_of(instance), steering_prices(instance)
+    a, reference, plan, prices = (
+        arrays_of(instance),
+        heft(instance),
+        plan_of(instance),
+        steering_prices(instance),
+    )
     tasks, (count, vms), hosts = plan.tasks, a.duration_s.shape, len(a.kwh_per_mi)
     fits, children, parents = np.isfinite(a.duration_s), np.diff(a.children.first), np.diff(a.parents.first)
     own_s = (tasks.size + 0.2 / count) / plan.speed.mean()
@@ -84,7 +89,9 @@ def build_graph(instance: Instance) -> Graph:
             _curve_shapes(a, prices.limit_s if prices.may_wait else plan.makespan_s),
         ),
     }
-    off_path_s = reference.rank_s[parent] - reference.mean_duration_s[parent] - transfer_s - reference.rank_s[child]
+    off_path_s = (
+        reference.rank_s[parent] - reference.mean_duration_s[parent] - transfer_s - reference.rank_s[child]
+    )
     precedes = Edges(
         np.stack([parent, child]),
         _table(transfer_s / own_s[parent], transfer_s / own_s[child], off_path_s / own_s[parent]),
@@ -92,7 +99,9 @@ def build_graph(instance: Instance) -> Graph:
     # Two VMs a task keep the graph linear in size: the one HEFT gave it, and the cheapest for it alone.
     alone_cost = np.where(fits, plan.per_s * a.duration_s + tasks.size[:, None] * plan.dirt, np.inf)
     suits = Edges(
-        np.stack([np.tile(np.arange(count), 2), np.concatenate([reference.timing.vm, alone_cost.argmin(axis=1)])]),
+        np.stack(
+            [np.tile(np.arange(count), 2), np.concatenate([reference.timing.vm, alone_cost.argmin(axis=1)])]
+        ),
         _table(np.repeat([1.0, -1.0], count), np.tile(tasks.size * count, 2)),
     )
     on = Edges(np.stack([np.arange(vms), a.host]), _table(2 * plan.speed / host_speed[a.host]))

@@ -42,7 +42,9 @@ class WorkflowEnv(gymnasium.Env[Observation, int]):
     ) -> None:
         self._given, self._size = instance, parse_size(size)
         self._settings = validate(EnvSettings, {"reward": reward, "urgent_tasks": urgent_tasks})
-        widest = generate(self._size.a[1], self._size.b and self._size.b[1], self.np_random, GeneratorSettings())
+        widest = generate(
+            self._size.a[1], self._size.b and self._size.b[1], self.np_random, GeneratorSettings()
+        )
         self._begin(instance or widest)
         self._actions = int(self._env.room[0])
         self.action_space: Any = gymnasium.spaces.Discrete(self._actions)
@@ -65,11 +67,19 @@ class WorkflowEnv(gymnasium.Env[Observation, int]):
             info: dict[str, Any] = {"nodes": pending[0].nodes.copy()}
         else:
             info = {"solution": self._env.solution(0), "objective": float(self._env.objectives()[0])}
-        return {"candidates": candidates, "context": context, "action_mask": self.action_masks().astype(np.int8)}, info
+        return {
+            "candidates": candidates,
+            "context": context,
+            "action_mask": self.action_masks().astype(np.int8),
+        }, info
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self._begin(self._given or generate(*self._size.draw(self.np_random), self.np_random, GeneratorSettings()))
+        self._begin(
+            self._given or generate(*self._size.draw(self.np_random), self.np_random, GeneratorSettings())
+        )
         return self._look()
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

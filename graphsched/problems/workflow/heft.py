@@ -80,16 +80,23 @@ def finish_with_heft(a: Arrays, board: Board, order: np.ndarray, limit_s: float)
     return True
 
 
+@kernel
+def _schedule(a: Arrays, order: np.ndarray) -> Timing:
+    board = new_board(a)
+    finish_with_heft(a, board, order, np.inf)
+    return board.timing
+
+
 @per_instance
 def heft(instance: Instance) -> Heft:
     a = arrays_of(instance)
     mean_s = a.duration_s.mean(axis=1, where=np.isfinite(a.duration_s))
     rank_s = mean_s + path_after(a, priority_order(a, np.zeros(len(mean_s))), mean_s, 1.0)
-    order, board = priority_order(a, rank_s), new_board(a)
-    finish_with_heft(a, board, order, np.inf)
-    makespan_s, total = totals(a, board.timing)
+    order = priority_order(a, rank_s)
+    timing = _schedule(a, order)
+    makespan_s, total = totals(a, timing)
     instance.cluster.require_cover(makespan_s)
-    return Heft(mean_s, rank_s, order, board.timing, makespan_s, total)
+    return Heft(mean_s, rank_s, order, timing, makespan_s, total)
 
 
 @per_instance

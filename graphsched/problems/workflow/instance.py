@@ -86,9 +86,9 @@ class Workflow:
 class Goal(Settings):
     """The objective and the rules that a user can choose."""
 
-    carbon_weight: float = Field(0.5, ge=0, le=1)
+    carbon_weight: float = Field(default=0.5, ge=0, le=1)
     objective: Literal["carbon", "energy"] = "carbon"
-    deadline: float | None = Field(None, ge=0)
+    deadline: float | None = Field(default=None, ge=0)
     insertion: bool = True
     idle_energy: bool = False
 
@@ -104,7 +104,9 @@ class Instance:
         too_big = np.flatnonzero(self.workflow.memory_mb > largest)
         if len(too_big):
             task = too_big[0]
-            cause = f"fits no VM: it needs {self.workflow.memory_mb[task]:g} MB, and the largest has {largest:g}"
+            cause = (
+                f"fits no VM: it needs {self.workflow.memory_mb[task]:g} MB, and the largest has {largest:g}"
+            )
             others = f" (nor do {len(too_big) - 1} other tasks)" if len(too_big) > 1 else ""
             raise InputError(cause + others, self.workflow.source, f"task '{self.workflow.ids[task]}'")
 

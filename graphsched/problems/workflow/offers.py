@@ -3,8 +3,21 @@
 import math
 
 from graphsched.core.compiled import hot, inline
-from graphsched.problems.workflow.board import earliest_start, find_gap, footprint, ready_on, soonest, vm_clock
-from graphsched.problems.workflow.deferral import MARGIN, best_block_start, cleanest_starts, onward_cost, survey
+from graphsched.problems.workflow.board import (
+    earliest_start,
+    find_gap,
+    footprint,
+    ready_on,
+    soonest,
+    vm_clock,
+)
+from graphsched.problems.workflow.deferral import (
+    MARGIN,
+    best_block_start,
+    cleanest_starts,
+    onward_cost,
+    survey,
+)
 from graphsched.problems.workflow.episode import Episode
 from graphsched.problems.workflow.features import describe_offers
 

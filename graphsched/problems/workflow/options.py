@@ -28,15 +28,15 @@ class Options(Settings):
 
     cluster: Path | None = None
     """The hosts, VMs and carbon curves (TOML). Default: the file's own, or else a bundled cluster."""
-    carbon_weight: float | None = Field(None, ge=0, le=1)
+    carbon_weight: float | None = Field(default=None, ge=0, le=1)
     """w in (1 - w) * makespan + w * carbon, each relative to HEFT's. Default 0.5."""
     objective: Literal["carbon", "energy"] | None = None
     """What is weighed against the makespan. Default carbon."""
-    deadline: float | None = Field(None, ge=0)
+    deadline: float | None = Field(default=None, ge=0)
     """Minimise carbon alone, ending within this many seconds. Tasks may wait for a cleaner hour."""
     start: Moment | None = None
     """The time of second 0, in place of the cluster's. UTC unless it names a zone."""
-    work_scale: float = Field(1.0, gt=0, le=1e12)
+    work_scale: float = Field(default=1.0, gt=0, le=1e12)
     """Multiply all work by this."""
     insertion: bool | None = None
     """Let a task fill an idle gap (the default), or only append tasks."""

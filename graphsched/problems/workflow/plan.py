@@ -60,6 +60,9 @@ class Plan(NamedTuple):
     """[VMs] how much more than its share a VM is asked for, by tasks that fit few others."""
     chain_cost: np.ndarray
     """[hosts] cost of a unit of strictly serial work."""
+    chain_after: np.ndarray
+    """[tasks, hosts] the least cost of the longest chain after a task that runs there, with transfers
+    but no queueing: the optimistic cost table of PEFT, with carbon priced in."""
     per_s: float
     """The price of time: the objective's, or what it takes to meet the limit."""
     makespan_s: float
@@ -111,6 +114,24 @@ def _mean_dirt(a: Arrays, edges_s: np.ndarray) -> np.ndarray:
             intensity = mean_intensity(a.curves, host, edges_s[step], edges_s[step + 1])
             dirt[step, vm] = a.kwh_per_mi[host] * intensity
     return dirt
+
+
+@kernel
+def _chains_after(
+    a: Arrays, order: np.ndarray, size: np.ndarray, cost: np.ndarray, per_s: float
+) -> np.ndarray:
+    after = np.zeros((len(size), len(cost)))
+    for task in order[::-1]:
+        for link in range(a.children.first[task], a.children.first[task + 1]):
+            child, moved = a.children.task[link], np.inf
+            for host in range(len(cost)):
+                moved = min(moved, size[child] * cost[host] + after[child, host])
+            moved += per_s * a.children.transfer_s[link]
+            for host in range(len(cost)):
+                after[task, host] = max(
+                    after[task, host], min(moved, size[child] * cost[host] + after[child, host])
+                )
+    return after
 
 
 def _sizes_and_speeds(instance: Instance, reference: Heft) -> tuple[np.ndarray, np.ndarray]:
@@ -221,6 +242,7 @@ def plan_of(instance: Instance) -> Plan:
         share=share,
         scarcity=(size / reach) @ fits - 1,
         chain_cost=chain_cost,
+        chain_after=_chains_after(a, reference.order, size, chain_cost, float(per_s)),
         per_s=float(per_s),
         makespan_s=makespan_s,
         objective=max(float(size @ tasks.dirt) + prices.per_s * makespan_s, 0.01),

@@ -40,7 +40,9 @@ def plot(instance: Instance, schedule: Schedule, figure: Any) -> None:
     cluster, deadline = instance.cluster, instance.goal.deadline
     makespan_s = max(row.end for row in schedule.tasks)
     until_s = 1.01 * max(makespan_s, deadline if deadline and deadline < 50 * makespan_s else 0) or 1.0
-    unit, unit_s = ("hours", HOUR_S) if until_s > 3 * HOUR_S else ("minutes", 60) if until_s > 600 else ("seconds", 1)
+    unit, unit_s = (
+        ("hours", HOUR_S) if until_s > 3 * HOUR_S else ("minutes", 60) if until_s > 600 else ("seconds", 1)
+    )
     rows: list[list[Placement]] = [[] for _ in cluster.vms]
     for row in schedule.tasks:
         rows[instance.vm_index[row.vm]].append(row)
@@ -60,7 +62,9 @@ def plot(instance: Instance, schedule: Schedule, figure: Any) -> None:
             above.stairs(values, edges_s / unit_s, color=f"C{host % 10}", baseline=None)
             above.stairs(values, edges_s / unit_s, color=f"C{host % 10}", fill=len(group) == 1, alpha=0.15)
         if len(group) == 1:
-            above.text(0.004, 0.95, cluster.hosts[group[0]].name, transform=above.transAxes, va="top", weight="bold")
+            above.text(
+                0.004, 0.95, cluster.hosts[group[0]].name, transform=above.transAxes, va="top", weight="bold"
+            )
         above.set_ylim(0, top)
         above.set_ylabel("gCO2/kWh", size=8)
         above.tick_params(labelsize=7)
@@ -69,6 +73,8 @@ def plot(instance: Instance, schedule: Schedule, figure: Any) -> None:
         for axes in panels:
             axes.axvline(deadline / unit_s, color="black", linestyle="--", linewidth=1)
     start = f"{cluster.start.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if cluster.start else "midnight"
-    panels[-1].set_xlabel(f"{unit} from {start}" + (" (dashed: the deadline)" if deadline is not None else ""))
+    panels[-1].set_xlabel(
+        f"{unit} from {start}" + (" (dashed: the deadline)" if deadline is not None else "")
+    )
     carbon_g = sum(row.carbon_g or 0.0 for row in schedule.tasks)
-    figure.suptitle(f"{len(schedule.tasks):,} tasks end after {makespan_s / unit_s:.3g} {unit} and emit {carbon_g:,.1f} gCO2")
+    figure.suptitle(f"{len(schedule.tasks):,} tasks: {makespan_s / unit_s:.3g} {unit}, {carbon_g:,.1f} gCO2")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,22 +11,22 @@ import numpy as np
 from graphsched.core.errors import InputError
 from graphsched.core.problem import Problem, Report
 from graphsched.core.schema import Graph
-from graphsched.problems.workflow.formats.load import read_instance
-from graphsched.problems.workflow.formats.native import write_native
-from graphsched.problems.workflow.formats.schedules import read_schedule, write_schedule
-from graphsched.problems.workflow.options import Options
-from graphsched.problems.workflow.plot import plot
-from graphsched.problems.workflow.search import search
-from graphsched.problems.workflow.summary import summary
 from graphsched.problems.workflow.baselines import BASELINES
 from graphsched.problems.workflow.board import Timing
 from graphsched.problems.workflow.bound import lower_bound
 from graphsched.problems.workflow.check import check
 from graphsched.problems.workflow.env import EnvSettings, LockstepEnv
+from graphsched.problems.workflow.formats.load import read_instance
+from graphsched.problems.workflow.formats.native import write_native
+from graphsched.problems.workflow.formats.schedules import read_schedule, write_schedule
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
 from graphsched.problems.workflow.graph import SCHEMA, build_graph
 from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.options import Options
+from graphsched.problems.workflow.plot import plot
 from graphsched.problems.workflow.schedule import Schedule
+from graphsched.problems.workflow.search import search
+from graphsched.problems.workflow.summary import summary
 from graphsched.problems.workflow.timing import to_schedule, to_timing
 
 
@@ -46,7 +47,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
         "generator": {"vary_goal": True, "deadline_share": 0.25},
         "ppo": {"reward_scale": 10.0, "gae_lambda": 1.0},
     }
-    baselines = {name: _named(baseline) for name, baseline in BASELINES.items()}
+    baselines = MappingProxyType({name: _named(baseline) for name, baseline in BASELINES.items()})
     best_baseline = "green-heft"
     has_search = True
 
@@ -60,13 +61,17 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def inspect(self, instance: Instance) -> dict[str, Any]:
         return summary(instance)
 
-    def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Instance:
+    def generate(
+        self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings
+    ) -> Instance:
         return generate(a, b, rng, settings)
 
     def graph(self, instance: Instance) -> Graph:
         return build_graph(instance)
 
-    def env(self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings) -> LockstepEnv:
+    def env(
+        self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings
+    ) -> LockstepEnv:
         return LockstepEnv(instances, repeats, settings)
 
     def check(self, instance: Instance, solution: Schedule) -> Report:
@@ -84,12 +89,16 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def bound(self, instance: Instance) -> float:
         return lower_bound(instance)
 
-    def search(self, instance: Instance, start: Schedule, seconds: float, rng: np.random.Generator) -> Schedule:
+    def search(
+        self, instance: Instance, start: Schedule, seconds: float, rng: np.random.Generator
+    ) -> Schedule:
         return to_schedule(instance, search(instance, to_timing(instance, start), seconds, rng))
 
     def tradeoffs(self, instance: Instance) -> tuple[tuple[str, str], dict[float, Instance]]:
         if instance.goal.deadline is not None:
-            raise InputError("under a deadline only carbon counts, so there is no Pareto front; leave one out")
+            raise InputError(
+                "under a deadline only carbon counts, so there is no Pareto front; leave one out"
+            )
         weights = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0)
         goals = {weight: instance.goal.model_copy(update={"carbon_weight": weight}) for weight in weights}
         metrics = "makespan_s", "carbon_g" if instance.goal.objective == "carbon" else "energy_j"

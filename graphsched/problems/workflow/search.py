@@ -18,7 +18,7 @@ from graphsched.problems.workflow.heft import Prices, heft, objective, prices_of
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.intensity import next_step
 
-HEAT = (0.1, 0.0005)
+HEAT = (0.4, 0.005)
 """First and last temperature, in units of one task's share of the objective."""
 SMOOTHING = 0.3
 """At first this share of the makespan's price goes to the mean of the VMs' ends, which gives a slope
@@ -64,7 +64,9 @@ def _ready(a: Arrays, timing: Timing, task: int) -> float:
     ready_s, host = a.arrival_s[task], a.host[timing.vm[task]]
     for link in range(a.parents.first[task], a.parents.first[task + 1]):
         parent = a.parents.task[link]
-        ready_s = max(ready_s, timing.end_s[parent] + a.parents.transfer_s[link] * (a.host[timing.vm[parent]] != host))
+        ready_s = max(
+            ready_s, timing.end_s[parent] + a.parents.transfer_s[link] * (a.host[timing.vm[parent]] != host)
+        )
     return ready_s
 
 
@@ -241,7 +243,7 @@ def _cost(a: Arrays, prices: Prices, walk: _Walk, first: int, smoothing: float) 
     return objective(prices, soft_s, total) + LATE * late_s / max(prices.limit_s, 1e-9)
 
 
-@hot
+@kernel
 def _anneal(a: Arrays, prices: Prices, walk: _Walk, moves: int, heat: float, smoothing: float) -> None:
     cost = _cost(a, prices, walk, 0, smoothing)
     _copy(walk.trial, walk.now)
@@ -294,7 +296,9 @@ def search(instance: Instance, start: Timing, seconds: float, rng: np.random.Gen
         # Sorting the order by start again keeps "near in the order" meaning "near in time".
         now, trial = _encode(a, prices, current), _encode(a, prices, current)
         walk, round_began = _Walk(now, trial, best, best_standing, np.zeros(len(a.host)), random), clock()
-        _anneal(a, prices, walk, moves, unit * HEAT[0] * (HEAT[1] / HEAT[0]) ** spent, SMOOTHING * (1 - spent))
+        _anneal(
+            a, prices, walk, moves, unit * HEAT[0] * (HEAT[1] / HEAT[0]) ** spent, SMOOTHING * (1 - spent)
+        )
         current = now.timing
         moves = max(16, min(4 * moves, int(moves * seconds / 100 / (clock() - round_began))))
     return best

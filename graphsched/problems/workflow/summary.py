@@ -13,7 +13,12 @@ def _carbon(cluster: Cluster, host: Host) -> dict[str, Any]:
     curve, dated = host.curve, {}
     if cluster.start and not curve.repeats:
         first, last = (cluster.start.astimezone(UTC) + timedelta(seconds=s) for s in curve.times_s[[0, -2]])
-        dated = {"file": curve.source, "column": curve.column, "first": first.isoformat(), "last": last.isoformat()}
+        dated = {
+            "file": curve.source,
+            "column": curve.column,
+            "first": first.isoformat(),
+            "last": last.isoformat(),
+        }
     values = {"min": curve.values.min(), "mean": curve.values.mean(), "max": curve.values.max()}
     figures = {name: float(value) for name, value in values.items()}
     return {"host": host.name, "rows": len(curve.values), **figures, "unit": "gCO2/kWh", **dated}

@@ -30,4 +30,6 @@ def to_timing(instance: Instance, schedule: Schedule) -> Timing:
     """The arrays of a schedule that has every task exactly once."""
     rows = sorted(schedule.tasks, key=lambda row: instance.task_index[row.id])
     vm = np.array([instance.vm_index[row.vm] for row in rows], dtype=np.int64)
-    return Timing(vm, np.array([row.start for row in rows], float), np.array([row.end for row in rows], float))
+    return Timing(
+        vm, np.array([row.start for row in rows], float), np.array([row.end for row in rows], float)
+    )

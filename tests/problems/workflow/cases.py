@@ -13,9 +13,13 @@ def make(work, edges=(), vms=((0, 1.0),), curves=(100.0,), memory=None, arrival=
     """Edges are (parent, child, transfer seconds), VMs (host, MIPS[, memory]). One MI takes 1 kWh."""
     zeros, table = [0] * len(work), np.array(edges, float).reshape(-1, 3)
     numbers = (np.array(column, float) for column in (work, memory or zeros, arrival or zeros))
-    workflow = Workflow(tuple(f"t{k}" for k in range(len(work))), *numbers, table[:, :2].astype(int), table[:, 2] * 1e6)
+    workflow = Workflow(
+        tuple(f"t{k}" for k in range(len(work))), *numbers, table[:, :2].astype(int), table[:, 2] * 1e6
+    )
     hosts = tuple(Host(f"h{k}", 1.0, 9e5, 4.5e6, Curve.hourly(curve)) for k, curve in enumerate(curves))
-    return Instance(workflow, Cluster(hosts, tuple(Vm(f"v{k}", *vm) for k, vm in enumerate(vms)), 8.0), Goal(**goal))
+    return Instance(
+        workflow, Cluster(hosts, tuple(Vm(f"v{k}", *vm) for k, vm in enumerate(vms)), 8.0), Goal(**goal)
+    )
 
 
 @st.composite
@@ -27,7 +31,9 @@ def instances(draw, most_tasks=12, most_vms=4):
     seconds = st.sampled_from([0, 0, 1e-3, 600, 3600]) | st.floats(1, 20_000)
     label = draw(st.permutations(range(tasks)))
     pairs = draw(st.sets(st.tuples(st.integers(0, tasks - 1), st.integers(0, tasks - 1)), max_size=2 * tasks))
-    vm = st.tuples(st.integers(0, hosts - 1), st.sampled_from([0.5, 1.0, 3.0]), st.sampled_from([1.0, 2.0, 4.0]))
+    vm = st.tuples(
+        st.integers(0, hosts - 1), st.sampled_from([0.5, 1.0, 3.0]), st.sampled_from([1.0, 2.0, 4.0])
+    )
     vms = draw(st.lists(vm, min_size=1, max_size=most_vms))
     curve = st.lists(st.sampled_from([0.0, 20.0, 150.0, 700.0]), min_size=1, max_size=5)
     return make(

@@ -13,11 +13,16 @@ from graphsched.problems.workflow.problem import PROBLEM
 from tests.problems.workflow.cases import instances, make
 
 
-@given(st.lists(instances(), min_size=1, max_size=3), st.sampled_from([None, 0, 2000, 50_000]), st.integers(1, 4))
+@given(
+    st.lists(instances(), min_size=1, max_size=3), st.sampled_from([None, 0, 2000, 50_000]), st.integers(1, 4)
+)
 def test_random_play_is_feasible_and_exact_rewards_sum_to_minus_the_objective(batch, slack_s, urgent):
     if slack_s is not None:
         ends_s = [graphsched.solve("workflow", each, method="heft").metrics["makespan_s"] for each in batch]
-        batch = [graphsched.read("workflow", x, deadline=end_s + slack_s) for x, end_s in zip(batch, ends_s, strict=True)]
+        batch = [
+            graphsched.read("workflow", x, deadline=end_s + slack_s)
+            for x, end_s in zip(batch, ends_s, strict=True)
+        ]
     env, rng, returns = LockstepEnv(batch, 2, EnvSettings(urgent_tasks=urgent)), np.random.default_rng(0), 0
     while pending := env.observe():
         assert all(np.isfinite(x).all() for x in (pending[0].features, pending[0].context, pending[0].state))
@@ -51,8 +56,12 @@ def test_candidates_are_the_most_urgent_ready_tasks_on_the_vms_that_fit():
 
 def test_features_do_not_depend_on_units_of_time():
     def observed(scale):
-        instance = make([10 * scale, 20 * scale, 5 * scale], [(0, 1, scale)], [(0, 2.0), (1, 1.0)], [300, 100])
-        return LockstepEnv([instance], 1, EnvSettings()).observe()[0].features, PROBLEM.graph(instance).nodes["task"]
+        instance = make(
+            [10 * scale, 20 * scale, 5 * scale], [(0, 1, scale)], [(0, 2.0), (1, 1.0)], [300, 100]
+        )
+        return LockstepEnv([instance], 1, EnvSettings()).observe()[0].features, PROBLEM.graph(instance).nodes[
+            "task"
+        ]
 
     for small, large in zip(observed(1), observed(1000), strict=True):
         assert small == pytest.approx(large, abs=1e-4)

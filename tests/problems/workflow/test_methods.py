@@ -57,7 +57,9 @@ def test_the_corners(model, instance):
 @given(instances(), st.sampled_from([0, 100, 5000, 86_400]))
 def test_a_deadline_that_heft_meets_is_always_met(model, instance, slack_s):
     deadline = graphsched.solve("workflow", instance, method="heft").metrics["makespan_s"] + slack_s
-    found = graphsched.compare("workflow", instance, model=model, time_limit=0.03, deadline=deadline, samples=3)
+    found = graphsched.compare(
+        "workflow", instance, model=model, time_limit=0.03, deadline=deadline, samples=3
+    )
     assert_sound(found, METHODS[:4])
 
 
@@ -65,9 +67,14 @@ def test_a_deadline_that_heft_meets_is_always_met(model, instance, slack_s):
 def test_every_method_passes_check_on_every_real_file(data, model):
     with (data / "expected_workflows.csv").open() as file:
         names = [row["file"] for row in csv.DictReader(file) if "not a DAG" not in row["note"]]
-    cases = [(name, data / "cluster.toml") for name in names] + [("cloudsim-dataset.json", None), ("topcuoglu2002.json", None)]
+    cases = [(name, data / "cluster.toml") for name in names] + [
+        ("cloudsim-dataset.json", None),
+        ("topcuoglu2002.json", None),
+    ]
     for name, cluster in cases:
-        assert_sound(graphsched.compare("workflow", data / name, cluster=cluster, model=model, time_limit=0.3))
+        assert_sound(
+            graphsched.compare("workflow", data / name, cluster=cluster, model=model, time_limit=0.3)
+        )
 
 
 def brute_force(instance):
@@ -79,8 +86,16 @@ def brute_force(instance):
         for choice in itertools.product(vms, repeat=len(order)):
             rows, free_s = {}, dict.fromkeys(vms, 0.0)
             for task in order:
-                vm, inputs = choice[task], [(p, size) for (p, c), size in zip(w.edges, w.edge_bytes, strict=True) if c == task]
-                start = max([free_s[vm], *(rows[p].end + size / 1e6 * (choice[p].host != vm.host) for p, size in inputs)])
+                vm, inputs = (
+                    choice[task],
+                    [(p, size) for (p, c), size in zip(w.edges, w.edge_bytes, strict=True) if c == task],
+                )
+                start = max(
+                    [
+                        free_s[vm],
+                        *(rows[p].end + size / 1e6 * (choice[p].host != vm.host) for p, size in inputs),
+                    ]
+                )
                 free_s[vm] = start + w.work_mi[task] / vm.mips
                 rows[task] = Placement(w.ids[task], vm.name, start, free_s[vm])
             best = min(best, PROBLEM.check(instance, Schedule(tuple(rows.values()))).objective)
@@ -91,13 +106,24 @@ def brute_force(instance):
 def test_search_finds_the_optimum_of_small_instances(model, seed):
     rng = np.random.default_rng(seed)
     edges = [(*pair, rng.uniform(0, 3000)) for pair in ((0, 1), (0, 2), (1, 3), (2, 4))]
-    instance = make(rng.uniform(500, 9000, 5).tolist(), edges, [(0, 2.0), (1, 1.0), (1, 0.7)], [500, 120], carbon_weight=0.6)
+    instance = make(
+        rng.uniform(500, 9000, 5).tolist(),
+        edges,
+        [(0, 2.0), (1, 1.0), (1, 0.7)],
+        [500, 120],
+        carbon_weight=0.6,
+    )
     found = graphsched.compare("workflow", instance, methods=["search"], model=model, time_limit=0.5)
     assert found.bound <= found.results["search"].objective == pytest.approx(brute_force(instance))
 
 
 def test_search_finds_the_proven_optimum_of_topcuoglus_example(data, model):
-    assert graphsched.solve("workflow", data / "topcuoglu2002.json", model=model, time_limit=2).metrics["makespan_s"] == 73
+    assert (
+        graphsched.solve("workflow", data / "topcuoglu2002.json", model=model, time_limit=2).metrics[
+            "makespan_s"
+        ]
+        == 73
+    )
 
 
 def test_the_bound_is_tight_where_work_divides_evenly():
@@ -109,17 +135,26 @@ def test_the_bound_is_tight_where_work_divides_evenly():
 @pytest.mark.parametrize("method", ["green-heft", "policy", "search"])
 def test_work_waits_for_the_clean_hours(model, method):
     instance = make([3600, 3600], [(0, 1, 0)], curves=[[500] * 9 + [50] * 3 + [500] * 12], deadline=20 * 3600)
-    assert graphsched.solve("workflow", instance, method=method, model=model, time_limit=0.2).objective == pytest.approx(0.1)
+    assert graphsched.solve(
+        "workflow", instance, method=method, model=model, time_limit=0.2
+    ).objective == pytest.approx(0.1)
 
 
 def test_an_impossible_deadline_gives_the_least_late_schedule(model):
-    result = graphsched.solve("workflow", make([8, 8], vms=[(0, 1.0), (1, 1.0)], curves=[1, 900], deadline=5), model=model, time_limit=0.1)
+    result = graphsched.solve(
+        "workflow",
+        make([8, 8], vms=[(0, 1.0), (1, 1.0)], curves=[1, 900], deadline=5),
+        model=model,
+        time_limit=0.1,
+    )
     assert result.violations == ("deadline: the schedule ends at 8 s, after 5 s",)
 
 
 def test_the_shipped_policy_matches_green_heft_on_unseen_instances(model):
     def ratio(instance):
-        results = graphsched.compare("workflow", instance, methods=["policy", "green-heft"], model=model).results
+        results = graphsched.compare(
+            "workflow", instance, methods=["policy", "green-heft"], model=model
+        ).results
         return results["policy"].objective / results["green-heft"].objective
 
     assert np.mean([ratio(each) for each in graphsched.generate("workflow", 50, 60, seed=11)]) <= 1.0
@@ -127,14 +162,18 @@ def test_the_shipped_policy_matches_green_heft_on_unseen_instances(model):
 
 def test_more_samples_are_never_worse_and_a_seed_repeats(model):
     instance = graphsched.generate("workflow", "40x6", shape="deep")[0]
-    one, many, again = (graphsched.solve("workflow", instance, method="policy", model=model, samples=n) for n in (1, 40, 40))
+    one, many, again = (
+        graphsched.solve("workflow", instance, method="policy", model=model, samples=n) for n in (1, 40, 40)
+    )
     assert many.objective <= one.objective
     assert many.solution == again.solution
 
 
 def test_the_pareto_front_trades_time_for_carbon(model):
     front = graphsched.pareto("workflow", model=model)
-    times, carbons = np.array([[point.metrics[name] for name in front.axes] for point in front.points.values()]).T
+    times, carbons = np.array(
+        [[point.metrics[name] for name in front.axes] for point in front.points.values()]
+    ).T
     assert len(times) >= 4
     assert (np.diff(times) > 0).all()
     assert (np.diff(carbons) < 0).all()

@@ -14,14 +14,19 @@ from tests.problems.workflow.cases import make
 
 
 def starts(instance, method):
-    return [(row.vm, row.start) for row in graphsched.solve("workflow", instance, method=method).solution.tasks]
+    return [
+        (row.vm, row.start) for row in graphsched.solve("workflow", instance, method=method).solution.tasks
+    ]
 
 
 @pytest.mark.parametrize(("method", "makespan"), [("heft", 80), ("cpop", 86)])
 def test_topcuoglus_example_gives_the_published_schedules(data, method, makespan):
     path = data / "topcuoglu2002.json"
     result = graphsched.solve("workflow", path, method=method)
-    published = [(str(x["task"]), str(x["proc"]), x["start"], x["end"]) for x in json.loads(path.read_text())[method]["schedule"]]
+    published = [
+        (str(x["task"]), str(x["proc"]), x["start"], x["end"])
+        for x in json.loads(path.read_text())[method]["schedule"]
+    ]
     assert result.metrics["makespan_s"] == makespan
     assert [row[:4] for row in result.solution.tasks] == published
 
@@ -35,7 +40,9 @@ def test_one_kwh_across_an_hour_boundary(write):
         hosts = [{{name = "h", mips = 3540, idle_watts = 7, peak_watts = 3600007, carbon = {curve}}}]
         vms = [{{name = "v", host = "h", mips = 1}}]""",
     )
-    result = graphsched.solve("workflow", write("t.csv", "id,runtime,parents\na,3540,"), cluster=cluster, method="heft")
+    result = graphsched.solve(
+        "workflow", write("t.csv", "id,runtime,parents\na,3540,"), cluster=cluster, method="heft"
+    )
     assert result.metrics["energy_j"] == pytest.approx(3.6e6)
     assert round(result.metrics["carbon_g"], 2) == round(result.solution.tasks[0].carbon_g, 2) == 1886.44
 
@@ -52,13 +59,19 @@ def test_both_means_equal_a_second_by_second_sum(steps, shift, start, length):
     truth = np.repeat(values, widths).take(shift + start + np.arange(max(length, 1)), mode="wrap").mean()
     span = float(start), float(start + length)
     assert check.mean_intensity(curve, *span) == pytest.approx(truth, abs=1e-8)
-    assert intensity.mean_intensity(intensity.pack_curves([curve]), 0, *span) == pytest.approx(truth, abs=1e-8)
+    assert intensity.mean_intensity(intensity.pack_curves([curve]), 0, *span) == pytest.approx(
+        truth, abs=1e-8
+    )
 
 
 def test_a_very_short_task_that_crosses_a_step_is_exact():
     curve, step_s = Curve.hourly([100, 300]), 3600.0 * 501
     span = step_s - 2**-20, step_s + 3 * 2**-20
-    assert intensity.mean_intensity(intensity.pack_curves([curve]), 0, *span) == check.mean_intensity(curve, *span) == 250
+    assert (
+        intensity.mean_intensity(intensity.pack_curves([curve]), 0, *span)
+        == check.mean_intensity(curve, *span)
+        == 250
+    )
 
 
 def test_transfers_are_paid_only_between_hosts():
@@ -85,7 +98,12 @@ def test_the_objective_and_its_options_on_a_worked_case():
     case = {"work": [100], "vms": [(0, 2.0), (1, 1.0)], "curves": [400, 40]}
     result = graphsched.solve("workflow", make(**case, carbon_weight=0.75), method="green-heft")
     assert result.objective == pytest.approx(0.25 * 2 + 0.75 * 0.1)
-    assert graphsched.solve("workflow", make(**case, carbon_weight=0.75, objective="energy"), method="green-heft").objective == 1
+    assert (
+        graphsched.solve(
+            "workflow", make(**case, carbon_weight=0.75, objective="energy"), method="green-heft"
+        ).objective
+        == 1
+    )
     idle = graphsched.solve("workflow", make(**case, idle_energy=True), method="heft").metrics
     assert idle == pytest.approx({"makespan_s": 50, "energy_j": 125 * 3.6e6, "carbon_g": 40_000 + 12.5 * 440})
 

@@ -77,13 +77,21 @@ def _intensity_columns(header: Sequence[str], how: CarbonFile) -> list[int]:
     return [
         column
         for column, cell in enumerate(header)
-        if any(map(_INTENSITY.search, words(cell))) and not any(map(_NOT_INTENSITY.search, words(cell))) and "%" not in cell
+        if any(map(_INTENSITY.search, words(cell)))
+        and not any(map(_NOT_INTENSITY.search, words(cell)))
+        and "%" not in cell
     ]
 
 
 def _choose_intensity(table: Table, how: CarbonFile) -> int:
     found = columns = _intensity_columns(table.header, how)
-    for preferred in ("intensity|kwh|mwh|ci$", "lca|lifecycle", "actual", "consumption|consumed", "avg|average"):
+    for preferred in (
+        "intensity|kwh|mwh|ci$",
+        "lca|lifecycle",
+        "actual",
+        "consumption|consumed",
+        "avg|average",
+    ):
         columns = [column for column in columns if re.search(preferred, key(table.header[column]))] or columns
     if len(columns) > 1:
         names = " or ".join(f"'{table.header[column]}'" for column in columns)
@@ -98,7 +106,9 @@ def _stamps(table: Table, how: CarbonFile) -> tuple[int, list[str]]:
     columns, first = _time_columns(table.header, how), table.rows[0]
     clock = re.compile(r"\d{1,2}(:\d\d){0,2}(\s*[AaPp][Mm])?(Z|[+-]\d\d:?\d\d)?")
     dates = [column for column in columns if not clock.fullmatch(first[column])] or columns
-    clocks = [column for column in _time_columns(table.header, CarbonFile()) if clock.fullmatch(first[column])]
+    clocks = [
+        column for column in _time_columns(table.header, CarbonFile()) if clock.fullmatch(first[column])
+    ]
     stamps = [row[dates[0]] for row in table.rows]
     if not clocks or ":" in stamps[0] or stamps[0].isdigit():
         return dates[0], stamps
@@ -135,7 +145,7 @@ class _Intensity(Record):
 
 class _HalfHour(Record):
     start: str = Field(alias="from")
-    end: str | None = Field(None, alias="to")
+    end: str | None = Field(default=None, alias="to")
     intensity: _Intensity | None = None
 
 
@@ -172,14 +182,18 @@ def _shown(time_s: float) -> str:
 
 
 def _merge_repeats(times_s: np.ndarray, values: np.ndarray, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    unique_s, first, group, counts = np.unique(times_s, return_index=True, return_inverse=True, return_counts=True)
+    unique_s, first, group, counts = np.unique(
+        times_s, return_index=True, return_inverse=True, return_counts=True
+    )
     clashes = unique_s[np.unique(group[values != values[first][group]])]
     if len(clashes) > max(4, len(unique_s) // 4) or len(clashes) == len(unique_s):
-        raise InputError(f"has several values for most stamps, as at {_shown(clashes[0])}; keep one zone's rows", path)
+        raise InputError(
+            f"has several values for most stamps, as at {_shown(clashes[0])}; keep one zone's rows", path
+        )
     if len(clashes):
         warn(
-            f"{path}: {len(clashes)} stamp(s) repeat with different values, first {_shown(clashes[0])}, and their "
-            "mean is used; if the stamps are local time, set timezone"
+            f"{path}: {len(clashes)} stamp(s) repeat with different values, first {_shown(clashes[0])}, "
+            "and their mean is used; if the stamps are local time, set timezone"
         )
     return unique_s, np.bincount(group, values) / counts
 
@@ -192,7 +206,9 @@ def _warn_of_gaps(times_s: np.ndarray, nulls: int, path: Path) -> None:
     found = [f"{nulls} row(s) have no value"] * (nulls > 0)
     if len(gaps):
         widest = gaps[steps_s[gaps].argmax()]
-        found.append(f"{len(gaps)} gap(s), the longest {steps_s[widest] / HOUR_S:g} h from {_shown(times_s[widest])}")
+        found.append(
+            f"{len(gaps)} gap(s), the longest {steps_s[widest] / HOUR_S:g} h from {_shown(times_s[widest])}"
+        )
     if found:
         warn(f"{path}: {'; '.join(found)}; the last known value holds through each gap")
 
@@ -200,7 +216,9 @@ def _warn_of_gaps(times_s: np.ndarray, nulls: int, path: Path) -> None:
 def read_carbon(path: Path, how: CarbonFile) -> Curve:
     """A dated curve whose times are seconds since 1970."""
     text = read_text(path)
-    series = _read_uk(parse_json(text, path), path, how) if looks_like_json(text) else _read_csv(text, path, how)
+    series = (
+        _read_uk(parse_json(text, path), path, how) if looks_like_json(text) else _read_csv(text, path, how)
+    )
     stamps = series.stamps + ([series.last_stamp] if series.last_stamp else [])
     all_s = parse_series(stamps, series.fail, how.day_first, ZoneInfo(how.timezone))
     values = np.array(series.values, float)

@@ -57,7 +57,9 @@ def cloudsim_workflow(data: Any, source: str) -> Workflow:
         prefix = f"{workflow.id}:" if len(workflows) > 1 else ""
         for task in workflow.tasks:
             place = f"workflow {workflow.id}, task {task.id}"
-            dag.task(prefix + task.id, task.length, place, task.req_memory_mb or 0.0, workflow.arrival_time or 0.0)
+            dag.task(
+                prefix + task.id, task.length, place, task.req_memory_mb or 0.0, workflow.arrival_time or 0.0
+            )
             for child in task.child_ids or ():
                 dag.edge(prefix + task.id, prefix + child, place)
     return dag.build()
@@ -73,5 +75,8 @@ def cloudsim_cluster(data: Any, source: str) -> Cluster:
         Host(host.id, host.cpu_speed_mips, host.power_idle_watt, host.power_peak_watt, curve)
         for host, curve in zip(file.hosts, curves, strict=True)
     ]
-    vms = [VmEntry(name=vm.id, host=vm.host_id, mips=vm.cpu_speed_mips, memory_mb=vm.memory_mb) for vm in file.vms]
+    vms = [
+        VmEntry(name=vm.id, host=vm.host_id, mips=vm.cpu_speed_mips, memory_mb=vm.memory_mb)
+        for vm in file.vms
+    ]
     return build_cluster(hosts, vms, None, None, source)

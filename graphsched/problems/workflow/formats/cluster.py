@@ -67,7 +67,11 @@ class _ClusterFile(Settings):
 
 
 def build_cluster(
-    hosts: Sequence[Host], vms: Sequence[VmEntry], bandwidth_mbps: float | None, start: datetime | None, source: str
+    hosts: Sequence[Host],
+    vms: Sequence[VmEntry],
+    bandwidth_mbps: float | None,
+    start: datetime | None,
+    source: str,
 ) -> Cluster:
     for kind, names in (("host", [host.name for host in hosts]), ("VM", [vm.name for vm in vms])):
         name, count = Counter(names).most_common(1)[0]
@@ -84,7 +88,10 @@ def build_cluster(
     for vm in vms:
         if vm.host not in position:
             raise InputError(unknown("host", vm.host, position), source, f"VM '{vm.name}'")
-    machines = (Vm(vm.name, position[vm.host], vm.mips, np.inf if vm.memory_mb is None else vm.memory_mb) for vm in vms)
+    machines = (
+        Vm(vm.name, position[vm.host], vm.mips, np.inf if vm.memory_mb is None else vm.memory_mb)
+        for vm in vms
+    )
     return Cluster(tuple(hosts), tuple(machines), bandwidth_mbps, start, source)
 
 

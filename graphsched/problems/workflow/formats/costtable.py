@@ -31,7 +31,10 @@ def read_cost_table(data: Any, source: str) -> tuple[Workflow, Cluster]:
         dag.edge(str(parent), str(child), f"edges[{index}]", transfer_s)
     sized = dag.build()
     workflow = replace(
-        sized, duration_s=np.array(file.cost), transfer_s=sized.edge_bytes, edge_bytes=np.zeros(len(sized.edges))
+        sized,
+        duration_s=np.array(file.cost),
+        transfer_s=sized.edge_bytes,
+        edge_bytes=np.zeros(len(sized.edges)),
     )
     hosts = tuple(Host(str(p), 1.0, 0.0, 0.0, Curve.hourly(0.0)) for p in range(processors))
     return workflow, Cluster(hosts, tuple(Vm(str(p), p, 1.0) for p in range(processors)), source=source)

@@ -48,20 +48,28 @@ class DagBuilder:
     ) -> None:
         """`reads` names files, and `writes` gives each file's size in bytes."""
         if not name or name in self._tasks:
-            raise InputError(f"task id '{name}' is used twice" if name else "a task has no id", self.source, place)
+            raise InputError(
+                f"task id '{name}' is used twice" if name else "a task has no id", self.source, place
+            )
         for what, value in (("memory", memory_mb), ("arrival", arrival_s)):
             if not 0 <= value < LARGEST:
-                raise InputError(f"task '{name}' has {what} {value:g}; it must be 0 or more", self.source, place)
+                raise InputError(
+                    f"task '{name}' has {what} {value:g}; it must be 0 or more", self.source, place
+                )
         sizes = {file: self._amount(size, "size", place) for file, size in (writes or {}).items()}
         self._tasks[name] = _Task(self._amount(work, "runtime", place), memory_mb, arrival_s, reads, sizes)
 
     def edge(self, parent: str, child: str, place: str | None, size: float | None = None) -> None:
         """Without a size, an edge carries the files that the parent writes and the child reads."""
-        self._edges.setdefault((parent, child), (size if size is None else self._amount(size, "size", place), place))
+        self._edges.setdefault(
+            (parent, child), (size if size is None else self._amount(size, "size", place), place)
+        )
 
     def _bytes(self, parent: str, child: str) -> float:
         written, read = self._tasks[parent].writes, self._tasks[child].reads
-        shared = read.intersection(written) if len(written) < len(read) else filter(written.__contains__, read)
+        shared = (
+            read.intersection(written) if len(written) < len(read) else filter(written.__contains__, read)
+        )
         return sum(sorted(written[file] for file in shared))
 
     def _refuse_cycles(self) -> None:
@@ -80,9 +88,13 @@ class DagBuilder:
                     raise InputError(unknown(kind, name, position), self.source, place)
         self._refuse_cycles()
         if any(self._negative.values()):
-            counts = " and ".join(f"{count} negative {kind}(s)" for kind, count in self._negative.items() if count)
+            counts = " and ".join(
+                f"{count} negative {kind}(s)" for kind, count in self._negative.items() if count
+            )
             warn(f"{self.source}: {counts} read as 0")
-        work, memory_mb, arrival_s = (np.array([task[k] for task in self._tasks.values()], float) for k in range(3))
+        work, memory_mb, arrival_s = (
+            np.array([task[k] for task in self._tasks.values()], float) for k in range(3)
+        )
         sizes = [self._bytes(*pair) if size is None else size for pair, (size, _) in self._edges.items()]
         return Workflow(
             ids=tuple(self._tasks),

@@ -35,7 +35,9 @@ def read_dax(text: str, dag: DagBuilder) -> None:
             # Readers of a file often state other sizes than its writer, who is the one to believe.
             if link in ("output", "inout"):
                 writes[file] = _number(use, "size", "0", dag, place)
-        dag.task(name, _number(job, "runtime", None, dag, place), place, reads=frozenset(reads), writes=writes)
+        dag.task(
+            name, _number(job, "runtime", None, dag, place), place, reads=frozenset(reads), writes=writes
+        )
     for child in root.iterfind("{*}child"):
         name = child.get("ref", "").strip()
         for parent in child.iterfind("{*}parent"):

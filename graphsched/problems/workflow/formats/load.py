@@ -45,7 +45,9 @@ def _read_file(path: Path, needs_cluster: bool) -> Found:
         elif "problem" in keys:
             return read_native(data, path)
         else:
-            cause = "is JSON, but has no 'workflow' (WfFormat), 'workflows' (CloudSim), 'cost' or 'problem' key"
+            cause = (
+                "is JSON, but has no 'workflow' (WfFormat), 'workflows' (CloudSim), 'cost' or 'problem' key"
+            )
             raise InputError(cause, path)
     return dag, None, Goal()
 
@@ -59,7 +61,9 @@ def _find(source: Any, options: Options) -> Found:
     if isinstance(source, str | os.PathLike):
         return _read_file(Path(source), options.cluster is None)
     if not isinstance(source, nx.Graph):
-        raise InputError(f"a workflow is a path, a networkx.DiGraph or an instance, not a {type(source).__name__}")
+        raise InputError(
+            f"a workflow is a path, a networkx.DiGraph or an instance, not a {type(source).__name__}"
+        )
     read_digraph(source, dag := DagBuilder("the graph"))
     return dag, None, Goal()
 
@@ -71,7 +75,9 @@ def read_instance(source: Any, options: Options) -> Instance:
     reference_mips = 1.0
     if cluster is None or options.cluster:
         if not options.cluster:
-            (warn if source is not None else note)("no --cluster given: using the bundled cluster, which is invented")
+            (warn if source is not None else note)(
+                "no --cluster given: using the bundled cluster, which is invented"
+            )
         cluster, reference_mips = read_cluster(options.cluster or EXAMPLES / "cluster.toml", options.start)
     elif options.start:
         cluster = restarted(cluster, options.start)
@@ -82,6 +88,8 @@ def read_instance(source: Any, options: Options) -> Instance:
     if table is not None and table.shape[1] != len(cluster.vms):
         cause = f"has durations for {table.shape[1]} VMs, but {cluster.source} has {len(cluster.vms)}"
         raise InputError(cause, workflow.source)
-    workflow = replace(workflow, work_mi=workflow.work_mi * scale, duration_s=None if table is None else table * scale)
+    workflow = replace(
+        workflow, work_mi=workflow.work_mi * scale, duration_s=None if table is None else table * scale
+    )
     chosen = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
     return Instance(workflow, cluster, goal.model_copy(update=chosen))

@@ -66,7 +66,9 @@ def _workflow(file: _File, source: str) -> Workflow:
     dag, tabled = DagBuilder(source), any(task.duration_s is not None for task in file.tasks)
     for index, task in enumerate(file.tasks):
         if tabled and len(task.duration_s or ()) != len(file.vms):
-            raise InputError(f"needs a duration_s for each of the {len(file.vms)} VMs", source, f"tasks[{index}]")
+            raise InputError(
+                f"needs a duration_s for each of the {len(file.vms)} VMs", source, f"tasks[{index}]"
+            )
         dag.task(task.id, task.work_mi, f"tasks[{index}]", task.memory_mb, task.arrival_s)
     transfers_s: dict[tuple[str, str], float | None] = {}
     for index, edge in enumerate(file.edges):
@@ -86,7 +88,11 @@ def read_native(data: dict[str, Any], path: Path) -> tuple[Workflow, Cluster, Go
     require_format(data.get("format"), FORMAT, path)
     file = validate(_File, data, path)
     hosts = [entry.host(entry.curve()) for entry in file.hosts]
-    return _workflow(file, str(path)), build_cluster(hosts, file.vms, file.bandwidth_mbps, file.start, str(path)), file.goal
+    return (
+        _workflow(file, str(path)),
+        build_cluster(hosts, file.vms, file.bandwidth_mbps, file.start, str(path)),
+        file.goal,
+    )
 
 
 def write_native(instance: Instance, path: Path) -> None:
@@ -101,7 +107,12 @@ def write_native(instance: Instance, path: Path) -> None:
         for host in cluster.hosts
     ]
     vms = [
-        VmEntry(name=vm.name, host=hosts[vm.host].name, mips=vm.mips, memory_mb=vm.memory_mb if vm.memory_mb < np.inf else None)
+        VmEntry(
+            name=vm.name,
+            host=hosts[vm.host].name,
+            mips=vm.mips,
+            memory_mb=vm.memory_mb if vm.memory_mb < np.inf else None,
+        )
         for vm in cluster.vms
     ]
     tasks = [

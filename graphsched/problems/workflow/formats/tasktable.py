@@ -26,7 +26,7 @@ def _parents(cell: str, ids: Collection[str]) -> list[str]:
         return [cell]
     if cell.casefold() in NULLS:
         return []
-    names = []
+    names: list[str] = []
     for piece in re.split(r"[;,|\n]", cell.strip("[]")):
         piece = piece.strip(" '\"")
         names += [piece] if piece in ids else piece.split()
@@ -38,7 +38,9 @@ def _runtimes_s(table: Table, column: int) -> list[float]:
     clocks = [re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", row[column]) for row in table.rows]
     if all(clocks):
         return [3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) for clock in clocks if clock]
-    return [(value or 0.0) * _RUNTIME[key(table.header[column])] for value in table.numbers(column, required=True)]
+    return [
+        (value or 0.0) * _RUNTIME[key(table.header[column])] for value in table.numbers(column, required=True)
+    ]
 
 
 def read_task_table(text: str, path: Path, dag: DagBuilder) -> None:
@@ -46,18 +48,35 @@ def read_task_table(text: str, path: Path, dag: DagBuilder) -> None:
     table = parse_table(text, path, has_columns(_ID, _RUNTIME), needs)
     id_column, runtime_column, parents_column = (table.find(names) for names in (_ID, _RUNTIME, _PARENTS))
     if id_column is None or runtime_column is None or parents_column is None:
-        raise InputError(f"has no column 'parents' among {table.header}; it may be empty but not absent", path)
-    ids, runtimes_s, parents = table.texts(id_column), _runtimes_s(table, runtime_column), table.texts(parents_column)
+        raise InputError(
+            f"has no column 'parents' among {table.header}; it may be empty but not absent", path
+        )
+    ids, runtimes_s, parents = (
+        table.texts(id_column),
+        _runtimes_s(table, runtime_column),
+        table.texts(parents_column),
+    )
     memory_mb, arrival_s, output_bytes = (
-        [None] * len(ids) if (column := table.find(names)) is None else table.numbers(column) for names in _OPTIONAL
+        [None] * len(ids) if (column := table.find(names)) is None else table.numbers(column)
+        for names in _OPTIONAL
     )
     if key(ids[-1]) in ("total", "sum", "grandtotal") and abs(sum(runtimes_s) - 2 * runtimes_s[-1]) <= 1:
-        warn(f"{path}: line {table.lines[-1]}: '{ids.pop()}' is the sum of the rows above, so it is not a task")
+        warn(
+            f"{path}: line {table.lines[-1]}: '{ids.pop()}' is the sum of the rows above, so it is not a task"
+        )
     known = set(ids)
     for row, name in enumerate(ids):
         place, before = f"line {table.lines[row]}", _parents(parents[row], known)
         output = {name: output_bytes[row] or 0.0}
-        dag.task(name, runtimes_s[row], place, memory_mb[row] or 0.0, arrival_s[row] or 0.0, frozenset(before), output)
+        dag.task(
+            name,
+            runtimes_s[row],
+            place,
+            memory_mb[row] or 0.0,
+            arrival_s[row] or 0.0,
+            frozenset(before),
+            output,
+        )
         for parent in before:
             dag.edge(parent, name, place)
 
@@ -69,7 +88,7 @@ class _Node(Record):
 
 
 class _Edge(Record):
-    size: float = Field(0.0, alias="bytes")
+    size: float = Field(default=0.0, alias="bytes")
 
 
 def read_digraph(graph: Any, dag: DagBuilder) -> None:

@@ -12,8 +12,8 @@ from graphsched.problems.workflow.formats.dag import BYTES_PER_MB, DagBuilder
 
 class _Measured(Record):
     runtime_s: float = Field(validation_alias=AliasChoices("runtimeInSeconds", "runtime"))
-    memory_bytes: float | None = Field(None, alias="memoryInBytes")
-    memory_kb: float | None = Field(None, alias="memory")
+    memory_bytes: float | None = Field(default=None, alias="memoryInBytes")
+    memory_kb: float | None = Field(default=None, alias="memory")
 
     @property
     def memory_mb(self) -> float:
@@ -29,7 +29,7 @@ class _Use(Record):
     name: str
     path: str | None = None
     link: str
-    size: float | None = Field(None, validation_alias=AliasChoices("sizeInBytes", "size"))
+    size: float | None = Field(default=None, validation_alias=AliasChoices("sizeInBytes", "size"))
 
 
 class _OldTask(_Measured, _Linked):
@@ -48,13 +48,13 @@ class _Old(Record):
 
 class _Task(_Linked):
     id: str
-    reads: list[str] | None = Field(None, alias="inputFiles")
-    writes: list[str] | None = Field(None, alias="outputFiles")
+    reads: list[str] | None = Field(default=None, alias="inputFiles")
+    writes: list[str] | None = Field(default=None, alias="outputFiles")
 
 
 class _File(Record):
     id: str
-    size: float | None = Field(None, alias="sizeInBytes")
+    size: float | None = Field(default=None, alias="sizeInBytes")
 
 
 class _Run(_Measured):
@@ -85,9 +85,13 @@ def _read_new(workflow: _Workflow, dag: DagBuilder) -> None:
     for index, task in enumerate(workflow.specification.tasks):
         place = f"workflow.specification.tasks[{index}]"
         if task.id not in runs:
-            raise InputError(f"task '{task.id}' has no runtime in workflow.execution.tasks", dag.source, place)
+            raise InputError(
+                f"task '{task.id}' has no runtime in workflow.execution.tasks", dag.source, place
+            )
         run, writes = runs[task.id], {file: sizes.get(file, 0.0) for file in task.writes or ()}
-        dag.task(task.id, run.runtime_s, place, run.memory_mb, reads=frozenset(task.reads or ()), writes=writes)
+        dag.task(
+            task.id, run.runtime_s, place, run.memory_mb, reads=frozenset(task.reads or ()), writes=writes
+        )
         for parent in task.parents or ():
             dag.edge(parent, task.id, place)
         for child in task.children or ():
@@ -103,7 +107,9 @@ def _read_old(tasks: list[_OldTask], dag: DagBuilder) -> None:
 
     def resolve(reference: str, place: str) -> str:
         if reference not in meaning and uses[reference] > 1:
-            raise InputError(f"refers to '{reference}', the name of {uses[reference]} tasks", dag.source, place)
+            raise InputError(
+                f"refers to '{reference}', the name of {uses[reference]} tasks", dag.source, place
+            )
         return meaning.get(reference, reference)
 
     for task, name in zip(tasks, ids, strict=True):

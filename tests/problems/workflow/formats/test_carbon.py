@@ -29,13 +29,19 @@ def test_every_real_series_reads_to_its_figures(data):
         ends = [f"{datetime.fromtimestamp(s, UTC):%Y-%m-%d %H:%M}" for s in curve.times_s[[0, -2]]]
         assert (len(curve.values), *ends) == (int(row["rows"]), row["first"], row["last"])
         figures = [float(row[name]) for name in ("min", "mean_of_rows", "max")]
-        assert [curve.values.min(), curve.values.mean(), curve.values.max()] == pytest.approx(figures, abs=0.006)
+        assert [curve.values.min(), curve.values.mean(), curve.values.max()] == pytest.approx(
+            figures, abs=0.006
+        )
 
 
 @pytest.mark.parametrize(("name", "rows", "first"), [("national", 49, 143), ("regional", 48, 307)])
 def test_the_real_uk_files(data, name, rows, first):
     curve = read_carbon(data / f"carbon/uk-api/{name}.json", CarbonFile())
-    assert (len(curve.values), curve.values[0], curve.times_s[-1] - curve.times_s[0]) == (rows, first, 1800 * rows)
+    assert (len(curve.values), curve.values[0], curve.times_s[-1] - curve.times_s[0]) == (
+        rows,
+        first,
+        1800 * rows,
+    )
 
 
 def uk(start, actual, forecast):
@@ -89,7 +95,11 @@ def test_clocks_going_back(write):
     [
         ("time,ci\n06/03/2023 22:00,10\n06/03/2023 23:00,9", "line 2.*day_first", {"day_first": True}),
         ("time,ci de,ci fr\n2023-03-06 22:00,10,1", "'ci de' or 'ci fr'", {"intensity_column": "de"}),
-        ("when,g\n2023-03-06 22:00,10", "time_column and intensity_column", {"time_column": "when", "intensity_column": "g"}),
+        (
+            "when,g\n2023-03-06 22:00,10",
+            "time_column and intensity_column",
+            {"time_column": "when", "intensity_column": "g"},
+        ),
         ("time,ci\n2023-03-06 22:00,10\nsoon,9", "line 3, column 'time': 'soon'", None),
         ("time,ci\n2023-03-06 22:00,-999", "line 2.*-999", None),
         ("time,ci\n2023-03-06 22:00,n/a", "has no values", None),
@@ -137,8 +147,11 @@ def test_a_series_must_cover_the_schedule_and_never_wraps(solve):
 
 @pytest.mark.parametrize("method", ["policy", "search", "green-heft"])
 def test_a_method_stays_within_the_data_when_heft_does(solve, method):
-    crawler = '[[hosts]]\nname="g"\nmips=9\nidle_watts=0\npeak_watts=0\ncarbon=1\n[[vms]]\nname="w"\nhost="g"\nmips=9'
-    assert solve(CLUSTER + crawler, method=method, carbon_weight=1, time_limit=0.1).metrics["makespan_s"] == 3600
+    crawler = '[[hosts]]\nname="g"\nmips=9\nidle_watts=0\npeak_watts=0\ncarbon=1\n'
+    crawler += '[[vms]]\nname="w"\nhost="g"\nmips=9'
+    assert (
+        solve(CLUSTER + crawler, method=method, carbon_weight=1, time_limit=0.1).metrics["makespan_s"] == 3600
+    )
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,10 @@ def read(source, **options):
 
 
 def edges(workflow):
-    return {(workflow.ids[a], workflow.ids[b]): size for (a, b), size in zip(workflow.edges, workflow.edge_bytes, strict=True)}
+    return {
+        (workflow.ids[a], workflow.ids[b]): size
+        for (a, b), size in zip(workflow.edges, workflow.edge_bytes, strict=True)
+    }
 
 
 def test_every_real_workflow_reads_to_its_figures(data):
@@ -33,7 +36,9 @@ def test_every_real_workflow_reads_to_its_figures(data):
         assert (found["tasks"], found["edges"]) == (int(row["tasks"]), int(row["edges"])), row
         assert found["work_mi"] / 1000 == pytest.approx(float(row["sum_of_runtimes_s"]), abs=1e-3)
         assert found["zero_work_tasks"] == int(row["zero_runtimes"]) + negative
-        assert [f"{negative} negative runtime" in str(each.message) for each in said] == [True] * (negative > 0)
+        assert [f"{negative} negative runtime" in str(each.message) for each in said] == [True] * (
+            negative > 0
+        )
 
 
 def test_the_real_cyclic_trace_is_refused_with_a_true_cycle(data):
@@ -47,7 +52,11 @@ def test_the_real_cyclic_trace_is_refused_with_a_true_cycle(data):
 
 
 @pytest.mark.parametrize(
-    ("old", "name"), [("v1.2", "montage-chameleon-dss-05d-001.json"), ("v1.3", "epigenomics-chameleon-hep-2seq-100k-001.json")]
+    ("old", "name"),
+    [
+        ("v1.2", "montage-chameleon-dss-05d-001.json"),
+        ("v1.3", "epigenomics-chameleon-hep-2seq-100k-001.json"),
+    ],
 )
 def test_one_run_in_two_versions_is_one_dag(data, old, name):
     one, other = (read(data / "wfformat" / version / name) for version in (old, "v1.5"))
@@ -79,7 +88,9 @@ NEW = {
             ],
             "files": [{"id": "x", "sizeInBytes": 70}, {"id": "unread", "sizeInBytes": 5}],
         },
-        "execution": {"tasks": [{"id": k, "runtimeInSeconds": s} for k, s in (("c", 3), ("a", 1.5), ("b", 0))]},
+        "execution": {
+            "tasks": [{"id": k, "runtimeInSeconds": s} for k, s in (("c", 3), ("a", 1.5), ("b", 0))]
+        },
     }
 }
 DAX = """<?xml version="1.0" encoding="UTF-8"?><adag xmlns="http://pegasus.isi.edu/schema/DAX">
@@ -92,8 +103,10 @@ SAME = {
     "wfformat 1.5": json.dumps(NEW),
     "dax": DAX,
     "table": "id,runtime,parents,output_bytes\na,1.5,,70\nb,0,a,\nc,3,a b,\n",
-    "spreadsheet": 'Plan\n\nTask ID;Runtime (min);Depends on;Output bytes\na;0,025;-;70\nb;0;a\nc;0,05;"a; b"\n;;\n',
-    "dataframe": ",id,duration,parents,output_bytes\n0,a,0:00:01.5,[],70\n1,b,0:00:00,['a'],\n2,c,0:00:03,\"['a', 'b']\",\n",
+    "spreadsheet": "Plan\n\nTask ID;Runtime (min);Depends on;Output bytes\n"
+    'a;0,025;-;70\nb;0;a\nc;0,05;"a; b"\n;;\n',
+    "dataframe": ",id,duration,parents,output_bytes\n"
+    "0,a,0:00:01.5,[],70\n1,b,0:00:00,['a'],\n2,c,0:00:03,\"['a', 'b']\",\n",
 }
 
 
@@ -122,23 +135,35 @@ def test_negative_figures_are_zero_with_one_warning(write):
 
 def cloudsim(count):
     tasks = [{"id": 0, "length": 10, "child_ids": [1]}, {"id": 1, "length": 20, "req_memory_mb": 8}]
-    host = {"id": 3, "cpu_speed_mips": 10, "power_idle_watt": 1, "power_peak_watt": 2, "carbon_intensity_curve": list(range(24))}
+    host = {
+        "id": 3,
+        "cpu_speed_mips": 10,
+        "power_idle_watt": 1,
+        "power_peak_watt": 2,
+        "carbon_intensity_curve": list(range(24)),
+    }
     workflows = [{"id": k, "arrival_time": 100 * k, "tasks": tasks} for k in range(count)]
-    return json.dumps({"workflows": workflows, "hosts": [host], "vms": [{"id": 7, "host_id": 3, "cpu_speed_mips": 5}]})
+    return json.dumps(
+        {"workflows": workflows, "hosts": [host], "vms": [{"id": 7, "host_id": 3, "cpu_speed_mips": 5}]}
+    )
 
 
 def test_cloudsim_ids_are_prefixed_only_when_there_are_several_workflows(write):
-    one, two = (graphsched.solve("workflow", write("w", cloudsim(n)), method="heft").solution.tasks for n in (1, 2))
+    one, two = (
+        graphsched.solve("workflow", write("w", cloudsim(n)), method="heft").solution.tasks for n in (1, 2)
+    )
     assert [row[:4] for row in one] == [("0", "7", 0, 2), ("1", "7", 2, 6)]
     assert [(row.id, row.start) for row in two] == [("0:0", 0), ("0:1", 2), ("1:0", 100), ("1:1", 102)]
-    assert graphsched.solve("workflow", write("w", cloudsim(1)), method="heft", start="2024-05-01 13:00").metrics[
-        "carbon_g"
-    ] == pytest.approx(13 * 3 / 3.6e6)
+    assert graphsched.solve(
+        "workflow", write("w", cloudsim(1)), method="heft", start="2024-05-01 13:00"
+    ).metrics["carbon_g"] == pytest.approx(13 * 3 / 3.6e6)
 
 
 def test_our_own_file_keeps_tables_and_the_goal(write, tmp_path):
     table = write("t", json.dumps({"cost": [[4, 2], [1, 9]], "edges": [[0, 1, 1.5]]}))
-    stored = graphsched.read("workflow", PROBLEM.write(graphsched.read("workflow", table, deadline=50), tmp_path / "x"))
+    stored = graphsched.read(
+        "workflow", PROBLEM.write(graphsched.read("workflow", table, deadline=50), tmp_path / "x")
+    )
     assert stored.goal.deadline == 50
     assert graphsched.solve("workflow", stored, method="heft").metrics["makespan_s"] == 4.5
 
@@ -148,7 +173,10 @@ def test_our_own_file_keeps_tables_and_the_goal(write, tmp_path):
     [
         ("id,runtime,parents\na,1,c\nb,1,a\nc,1,b\nd,1,", "the cycle c -> a -> b -> c"),
         ("id,runtime,parents\na,1,a", "the cycle a -> a"),
-        ("id,runtime,parents\nalign,1,\nb,1,allign", "line 3: unknown parent 'allign'; did you mean 'align'?"),
+        (
+            "id,runtime,parents\nalign,1,\nb,1,allign",
+            "line 3: unknown parent 'allign'; did you mean 'align'?",
+        ),
         ("id,runtime,parents\na,1,\na,2,", "line 3: task id 'a' is used twice"),
         ("id,runtime,parents\na,,", "line 2, column 'runtime': is empty"),
         ("id,runtime,parent_tasks_x\na,1,", "no column 'parents'"),
@@ -158,7 +186,10 @@ def test_our_own_file_keeps_tables_and_the_goal(write, tmp_path):
         ('{"workflow": {"tasks": [{"name": "a", "runtime": NaN}]}}', "workflow.tasks[0].runtime"),
         ('{"workflow": {"tasks": [', "line 1, column 25: not valid JSON"),
         ("[1, 2]", "is JSON, but"),
-        (json.dumps(NEW).replace('"id": "c", "runtimeInS', '"id": "z", "runtimeInS'), "task 'c' has no runtime"),
+        (
+            json.dumps(NEW).replace('"id": "c", "runtimeInS', '"id": "z", "runtimeInS'),
+            "task 'c' has no runtime",
+        ),
         (DAX.replace('runtime="3"', 'runtime="soon"'), "job 'c': runtime 'soon' is not a number"),
         (DAX.replace('runtime="3"', 'runtime="nan"'), "job 'c': nan is not a usable runtime"),
         (DAX[:-3], "not valid XML"),

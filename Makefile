@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	rm -rf runs/demo
+	$(BIN)/graphsched train train/demo.toml --out runs/demo
+	$(BIN)/graphsched compare workflow --model runs/demo --time-limit 2
+	$(BIN)/graphsched solve workflow --model runs/demo --method policy --plot runs/demo/gantt.png
+	@echo "The Gantt chart is runs/demo/gantt.png"
+
+test: lint
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	touch $@
