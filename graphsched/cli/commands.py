@@ -114,9 +114,7 @@ def _comparison_rows(found: api.Comparison, best: str) -> Iterator[dict[str, Any
 
 def compare(
     problem: Name,
-    sources: Annotated[
-        list[Path] | None, Argument(metavar="[INPUT]...", help="Default: an example.")
-    ] = None,
+    sources: Annotated[list[Path] | None, Argument(metavar="[INPUT]...", help="Default: an example.")] = None,
     model: Model = None,
     samples: Samples = 1,
     time_limit: TimeLimit = None,

@@ -38,12 +38,16 @@ def hot(function: F) -> F:
     It must neither allocate nor return arrays, because it skips reference counting, which otherwise
     costs two atomic operations for every array in every named tuple passed.
     """
-    return register_jitable(error_model="numpy", _nrt=False, forceinline=False, no_cfunc_wrapper=True)(function)
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=False, no_cfunc_wrapper=True)(
+        function
+    )
 
 
 def inline(function: F) -> F:
     """A small `hot` function, merged into its callers so that its arguments are never copied."""
-    return register_jitable(error_model="numpy", _nrt=False, forceinline=True, no_cfunc_wrapper=True)(function)
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True, no_cfunc_wrapper=True)(
+        function
+    )
 
 
 class _Pauses(event.Listener):

@@ -85,7 +85,9 @@ class Table:
 
 
 def _bare_number(cell: str) -> str:
-    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", unicodedata.normalize("NFKC", cell).lstrip("'")).replace("\u2212", "-")
+    return re.sub(
+        r"(?<=\d)[\s'\u2019](?=\d{3})", "", unicodedata.normalize("NFKC", cell).lstrip("'")
+    ).replace("\u2212", "-")
 
 
 def _to_float(cell: str, decimal: str) -> float:

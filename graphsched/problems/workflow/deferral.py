@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline
+from graphsched.core.compiled import inline
 from graphsched.problems.workflow.board import find_gap, footprint
 from graphsched.problems.workflow.episode import Episode
 from graphsched.problems.workflow.intensity import next_step
@@ -35,7 +35,7 @@ def block_dirt(ep: Episode, start_s: float, length_s: float) -> float:
     return (_between(ep.plan.outlook, start + length) - _between(ep.plan.outlook, start)) / length
 
 
-@hot
+@inline
 def best_block_start(ep: Episode, from_s: float, length_s: float) -> float:
     best_s, best = from_s, block_dirt(ep, from_s, length_s)
     for step in range(int(_steps(ep, from_s)) + 1, int(_steps(ep, ep.prices.limit_s - length_s)) + 1):
@@ -46,7 +46,7 @@ def best_block_start(ep: Episode, from_s: float, length_s: float) -> float:
     return best_s
 
 
-@hot
+@inline
 def survey(ep: Episode, task: int) -> None:
     """Fill `prospect` for the work that follows this task."""
     best = math.inf
@@ -61,7 +61,7 @@ def onward_cost(ep: Episode, task: int, end_s: float) -> float:
     return (1 - ep.plan.tasks.size_before[task]) * _between(ep.prospect, _steps(ep, end_s))
 
 
-@hot
+@inline
 def cleanest_starts(ep: Episode, task: int, vm: int, from_s: float) -> tuple[float, float]:
     """The free starts that are best for the task alone, and for it with all that follows.
 

@@ -20,14 +20,13 @@ from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.settings import Settings
 from graphsched.problems.workflow.arrays import Arrays, arrays_of
 from graphsched.problems.workflow.board import Timing, totals
-from graphsched.problems.workflow.episode import CONTEXT, FEATURES, STATE, Episode, new_episode
+from graphsched.problems.workflow.episode import CONTEXT, FEATURES, STATE, Episode, most_offers, new_episode
 from graphsched.problems.workflow.features import LIVE, describe_episode, describe_nodes
 from graphsched.problems.workflow.heft import Heft, Prices, heft, objective, prices_of
 from graphsched.problems.workflow.instance import Instance
-from graphsched.problems.workflow.offers import make_offers
 from graphsched.problems.workflow.plan import Plan, plan_of, steering_prices
 from graphsched.problems.workflow.schedule import Schedule
-from graphsched.problems.workflow.stepping import reference_makespan, step_episode
+from graphsched.problems.workflow.stepping import step_episode
 from graphsched.problems.workflow.timing import to_schedule
 
 
@@ -43,10 +42,7 @@ def _begin(
 ) -> List[Episode]:
     episodes = List()
     for _ in range(repeats):
-        ep = new_episode(a, reference, prices, plan, urgent)
-        make_offers(ep)
-        ep.progress[0].reference_s = reference_makespan(ep)
-        episodes.append(ep)
+        episodes.append(new_episode(a, reference, prices, plan, urgent))
     return episodes
 
 
@@ -60,7 +56,7 @@ def _extend(episodes: List[Episode], more: List[Episode]) -> None:
 def _advance(
     episodes: List[Episode], running: np.ndarray, choice: np.ndarray, relative: bool, offers: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """Step the running episodes (unless `choice` is empty), and gather what they now offer.
+    """Step the running episodes, and gather what they now offer.
 
     Both are done in one visit, because taking an episode from the list costs as much as a step.
     """
@@ -75,8 +71,7 @@ def _advance(
     still = np.empty(len(running), np.int64)
     for position, index in enumerate(running):
         ep = episodes[index]
-        if len(choice):
-            reward[index] = step_episode(ep, choice[position], relative)
+        reward[index] = step_episode(ep, choice[position], relative)
         at, count = offsets[rows], ep.progress[0].offers
         if count:
             describe_episode(ep, context[rows], state[rows])
@@ -99,11 +94,6 @@ def _advance(
 
 
 @kernel
-def _room(episodes: List[Episode]) -> np.ndarray:
-    return np.array([len(ep.offers) for ep in episodes])
-
-
-@kernel
 def _live(episodes: List[Episode], index: int, of_tasks: np.ndarray, of_vms: np.ndarray) -> None:
     describe_nodes(episodes[index], of_tasks, of_vms)
 
@@ -116,18 +106,17 @@ def _timing(episodes: List[Episode], index: int) -> Timing:
 class LockstepEnv:
     def __init__(self, instances: Sequence[Instance], repeats: int, settings: EnvSettings) -> None:
         self._instances = [instance for instance in instances for _ in range(repeats)]
-        self._relative = settings.reward == "relative"
+        self._relative, urgent = settings.reward == "relative", settings.urgent_tasks
         self._episodes, *others = (
-            _begin(arrays_of(i), heft(i), steering_prices(i), plan_of(i), settings.urgent_tasks, repeats)
-            for i in instances
+            _begin(arrays_of(i), heft(i), steering_prices(i), plan_of(i), urgent, repeats) for i in instances
         )
         for more in others:
             _extend(self._episodes, more)
-        self.room = _room(self._episodes)
+        self.room = np.array([most_offers(arrays_of(i), steering_prices(i), urgent) for i in self._instances])
         """[episodes] the most candidates that a decision can have."""
         self.stream_episode = np.arange(len(self._instances))
         self.lengths = np.array([len(instance.workflow.ids) for instance in self._instances])
-        self._advance(self.stream_episode, np.empty(0, np.int64))
+        self._advance(self.stream_episode, np.full(len(self._instances), -1))
 
     def _advance(self, running: np.ndarray, choice: np.ndarray) -> np.ndarray:
         reward, running, *observed = _advance(self._episodes, running, choice, self._relative, self.room)

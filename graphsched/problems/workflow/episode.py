@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import kernel
+from graphsched.core.compiled import inline, kernel
 from graphsched.problems.workflow.arrays import Arrays
 from graphsched.problems.workflow.board import Board, new_board
 from graphsched.problems.workflow.heft import Heft, Prices
@@ -76,6 +76,11 @@ class Episode(NamedTuple):
     """How many ready tasks are offered."""
 
 
+@inline
+def most_offers(a: Arrays, prices: Prices, urgent: int) -> int:
+    return len(a.host) * (STARTS if prices.may_wait else urgent)
+
+
 @kernel
 def new_episode(a: Arrays, heft: Heft, prices: Prices, plan: Plan, urgent: int) -> Episode:
     vms, waiting = len(a.host), a.parents.first[1:] - a.parents.first[:-1]
@@ -84,7 +89,7 @@ def new_episode(a: Arrays, heft: Heft, prices: Prices, plan: Plan, urgent: int) 
     progress[0].dirt_left = (plan.tasks.size * plan.tasks.dirt).sum()
     progress[0].serial_left_s = plan.tasks.serial_s.sum()
     progress[0].last_arrival_s = a.arrival_s.max()
-    most = vms * (STARTS if prices.may_wait else urgent)
+    most = most_offers(a, prices, urgent)
     return Episode(
         a,
         heft,

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline
+from graphsched.core.compiled import inline
 from graphsched.problems.workflow.board import find_gap, ready_on, vm_clock
 from graphsched.problems.workflow.episode import Episode
 
@@ -22,8 +22,10 @@ def _store(row: np.ndarray, at: int, values: tuple[float, ...]) -> int:
 @inline
 def _squash(row: np.ndarray) -> None:
     for column in range(len(row)):
-        value = min(max(row[column], np.float32(-1e6)), np.float32(1e6))
-        row[column] = value / (np.float32(1) + abs(value))
+        # In this form an infinite ratio gives 1, where x / (1 + |x|) would give NaN.
+        row[column] = math.copysign(
+            np.float32(1) - np.float32(1) / (np.float32(1) + abs(row[column])), row[column]
+        )
 
 
 @inline
@@ -37,7 +39,7 @@ def _heir_ready(ep: Episode, task: int, host: int, end_s: float) -> tuple[float,
     return here_s, min(here_s, max(end_s + ep.a.children.transfer_s[link], ep.board.ready_s[child, 1]))
 
 
-@hot
+@inline
 def _look_ahead(ep: Episode, first: int) -> None:
     """Price each offer by the best that the task's most urgent child could then do, queues included."""
     a, plan, options, task = ep.a, ep.plan, ep.heir_options, ep.offers[first].task
@@ -75,7 +77,7 @@ def _idle_before(ep: Episode, vm: int, start_s: float, duration_s: float) -> flo
     return start_s - ep.board.gaps[vm, find_gap(ep.board, vm, start_s, duration_s), 0]
 
 
-@hot
+@inline
 def describe_offers(ep: Episode, first: int, level_s: float) -> None:
     """Features of the offers from `first` on, which are all of one task."""
     a, plan, tasks, p = ep.a, ep.plan, ep.plan.tasks, ep.progress[0]
@@ -172,7 +174,7 @@ def expected_objective(ep: Episode) -> float:
     return prices.constant + prices.per_s * p.estimate_s + prices.per_footprint * p.footprint + p.dirt_left
 
 
-@hot
+@inline
 def describe_episode(ep: Episode, context: np.ndarray, state: np.ndarray) -> None:
     p, plan, prices, tasks = ep.progress[0], ep.plan, ep.prices, len(ep.waiting)
     per_plan_s = 10 / plan.makespan_s
@@ -207,7 +209,7 @@ def describe_episode(ep: Episode, context: np.ndarray, state: np.ndarray) -> Non
 LIVE = {"task": 3, "vm": 1}
 
 
-@hot
+@inline
 def describe_nodes(ep: Episode, of_tasks: np.ndarray, of_vms: np.ndarray) -> None:
     """What an encoder refresh sees: what is placed, what is ready, and when, relative to the makespan."""
     timing, now_s, per_plan_s = ep.board.timing, ep.progress[0].makespan_s, 4 / ep.plan.makespan_s

@@ -2,7 +2,7 @@
 
 import math
 
-from graphsched.core.compiled import hot, inline
+from graphsched.core.compiled import inline
 from graphsched.problems.workflow.board import (
     earliest_start,
     find_gap,
@@ -38,7 +38,7 @@ def _add(ep: Episode, task: int, vm: int, start_s: float, earliest_s: float, kin
     p.offers += 1
 
 
-@hot
+@inline
 def _add_deferred(ep: Episode, task: int, vm: int, earliest_s: float, block_s: float) -> None:
     duration_s = ep.a.duration_s[task, vm]
     alone_s, joint_s = cleanest_starts(ep, task, vm, earliest_s)
@@ -89,7 +89,7 @@ def _phase_end(ep: Episode, task: int) -> float:
     return max(level_s, alone_s)
 
 
-@hot
+@inline
 def _offer_task(ep: Episode, task: int, most_urgent: bool) -> None:
     p, first = ep.progress[0], ep.progress[0].offers
     level_s, tail_s = _phase_end(ep, task), ep.plan.tasks.tail_s[task]
@@ -112,7 +112,7 @@ def _offer_task(ep: Episode, task: int, most_urgent: bool) -> None:
         describe_offers(ep, first, level_s)
 
 
-@hot
+@inline
 def make_offers(ep: Episode) -> None:
     p, order, vm = ep.progress[0], ep.heft.order, ep.board.timing.vm
     p.offers, offered = 0, 0

@@ -43,9 +43,11 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     generator_settings = GeneratorSettings
     env_settings = EnvSettings
     recipe: ClassVar[Mapping[str, Any]] = {
-        "sizes": ["30-100x4-16"],
+        # Few VMs for many tasks is how a small instance shows the long queues of a large one.
+        "sizes": ["30-100x4-16", "30-100x4-16", "100x3-7", "20-100x2-32"],
         "generator": {"vary_goal": True, "deadline_share": 0.25},
-        "ppo": {"reward_scale": 10.0, "gae_lambda": 1.0},
+        # A placement's effect on the makespan shows only at the end, and a lambda below 1 forgets it.
+        "ppo": {"reward_scale": 10.0, "gae_lambda": 1.0, "epochs": 2, "learning_rate": 0.005},
     }
     baselines = MappingProxyType({name: _named(baseline) for name, baseline in BASELINES.items()})
     best_baseline = "green-heft"

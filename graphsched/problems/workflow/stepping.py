@@ -2,7 +2,7 @@
 
 import math
 
-from graphsched.core.compiled import hot, inline
+from graphsched.core.compiled import inline
 from graphsched.problems.workflow.board import (
     copy_board,
     footprint,
@@ -17,8 +17,8 @@ from graphsched.problems.workflow.heft import finish_with_heft, objective
 from graphsched.problems.workflow.offers import make_offers
 
 
-@hot
-def keeps_limit(ep: Episode, index: int) -> bool:
+@inline
+def _keeps_limit(ep: Episode, index: int) -> bool:
     """Whether HEFT could still finish on time after this offer.
 
     If it could before, it can after its own next move, so one offer always passes and no episode ends
@@ -32,7 +32,7 @@ def keeps_limit(ep: Episode, index: int) -> bool:
     return finish_with_heft(ep.a, ep.trial, ep.heft.order, ep.prices.limit_s)
 
 
-@hot
+@inline
 def _withdraw(ep: Episode, index: int) -> None:
     """Mask a refused offer, and with it those that would end the same task no sooner."""
     task, end_s, kept = ep.offers[index].task, ep.offers[index].end_s, 0
@@ -64,8 +64,8 @@ def _accept(ep: Episode, index: int) -> None:
         p.ready += ep.waiting[a.children.task[link]] == 0
 
 
-@hot
-def reference_makespan(ep: Episode) -> float:
+@inline
+def _reference_makespan(ep: Episode) -> float:
     """The makespan if every unplaced task took its earliest finish, none of them in another's way."""
     a, end_s, makespan_s = ep.a, ep.trial.timing.end_s, ep.progress[0].makespan_s
     for task in ep.heft.order:
@@ -88,21 +88,25 @@ def _relative_rise(old: float, new: float) -> float:
     return (new - old) / new if new > 0 else 0.0
 
 
-@hot
+@inline
 def step_episode(ep: Episode, index: int, relative: bool) -> float:
-    """Take an offer, or mask it if it would break the limit. Returns the reward."""
+    """Take an offer, or mask it if it would break the limit. Returns the reward.
+
+    An index of -1 takes nothing and makes the episode's first offers.
+    """
     p = ep.progress[0]
-    if not keeps_limit(ep, index):
-        _withdraw(ep, index)
-        return 0.0
     old_footprint, old_paid, old_reference_s = p.footprint, p.paid, p.reference_s
-    _accept(ep, index)
+    if index >= 0:
+        if not _keeps_limit(ep, index):
+            _withdraw(ep, index)
+            return 0.0
+        _accept(ep, index)
     make_offers(ep)
-    if p.offers > 0:
-        p.paid = expected_objective(ep)
-    else:
+    if p.offers == 0:
         p.paid = objective(ep.prices, p.makespan_s, p.footprint + idle_footprint(ep.a, p.makespan_s))
+    elif index >= 0:
+        p.paid = expected_objective(ep)
     if not relative:
         return old_paid - p.paid
-    p.reference_s = reference_makespan(ep)
+    p.reference_s = _reference_makespan(ep)
     return -_relative_rise(old_reference_s, p.reference_s) - _relative_rise(old_footprint, p.footprint)
