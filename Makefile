@@ -6,8 +6,8 @@ BIN := .venv/bin
 demo: .venv/installed
 	rm -rf runs/demo
 	$(BIN)/graphsched train train/demo.toml --out runs/demo
-	$(BIN)/graphsched compare workflow --model runs/demo --time-limit 2
-	$(BIN)/graphsched solve workflow --model runs/demo --method policy --plot runs/demo/gantt.png
+	$(BIN)/graphsched compare workflow --model runs/demo --carbon-weight 0.75 --time-limit 2
+	$(BIN)/graphsched solve workflow --model runs/demo --carbon-weight 0.75 --method policy --plot runs/demo/gantt.png
 	@echo "The Gantt chart is runs/demo/gantt.png"
 
 test: lint

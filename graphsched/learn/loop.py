@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from graphsched.core.compiled import clock
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, note
 from graphsched.core.registry import get_problem
 from graphsched.learn import ppo
 from graphsched.learn.instances import Instances
-from graphsched.learn.recipe import Recipe, overridden, read_recipe, resolve
+from graphsched.learn.recipe import BUDGET, Recipe, overridden, read_recipe, resolve
 from graphsched.learn.rollout import collect
 from graphsched.learn.run import RECIPE, Progress, Run
 from graphsched.learn.validation import Validator
@@ -26,7 +26,8 @@ from graphsched.nn.policy import Policy
 Observer = Callable[[float, Mapping[str, float]], None]
 """Called after each update with the share of the budget that is spent, and that update's metrics."""
 
-_MAY_CHANGE_ON_RESUME = {"minutes", "updates", "device", "threads"}
+_MAY_CHANGE_ON_RESUME = {*BUDGET, "device", "threads"}
+_SAVE_EVERY_S = 3.0
 
 
 class Trainer:
@@ -88,6 +89,7 @@ def _recipe_for(source: str | Path, changes: Mapping[str, Any], out: Path, resum
     where = None if source == stated["problem"] else source
     if resume and (out / RECIPE).exists():
         stored = read_recipe(out / RECIPE)
+        stated = {key: value for key, value in stated.items() if key not in BUDGET or key in changes}
         before, recipe = resolve(stored, out / RECIPE), resolve(overridden(stored, stated), where)
         for key, value in before:
             if key not in _MAY_CHANGE_ON_RESUME and value != getattr(recipe, key):
@@ -127,25 +129,29 @@ def train(source: str | Path, changes: Mapping[str, Any], out: Path, resume: boo
         model, optimizer = trainer.model, trainer.optimizer
         if (out / LATEST).exists():
             trainer.progress = run.restore(model, optimizer)
+            if trainer.spent == 1:
+                note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
         elif recipe.init:
             _start_from(recipe.init, model)
         progress = trainer.progress
         run.begin(recipe, progress)
         if progress.best is None:
-            progress.best = validate(model)["validation"]
-            run.save(model, optimizer, progress, best=True)
+            run.save(model, optimizer, progress, validate(model)["validation"])
+        _learn(trainer, validate, run, observe)
 
-        began, cpu_began = clock() - progress.seconds, time.process_time() - progress.cpu_seconds
-        while trainer.spent < 1:
-            row = trainer.update()
-            progress.seconds, progress.cpu_seconds = clock() - began, time.process_time() - cpu_began
-            row |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}
-            due = progress.update % recipe.validation.every == 0 or trainer.spent == 1
-            if due:
-                row |= validate(model)
-            run.log(row)
-            if due:
-                improved = row["validation"] <= progress.best
-                progress.best = min(progress.best, row["validation"])
-                run.save(model, optimizer, progress, improved)
-            observe(trainer.spent, row)
+
+def _learn(trainer: Trainer, validate: Validator, run: Run, observe: Observer) -> None:
+    progress, saved_s = trainer.progress, trainer.progress.seconds
+    began, cpu_began = clock() - progress.seconds, time.process_time() - progress.cpu_seconds
+    while trainer.spent < 1:
+        row = trainer.update()
+        progress.seconds, progress.cpu_seconds = clock() - began, time.process_time() - cpu_began
+        row |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}
+        due = progress.update % trainer.recipe.validation.every == 0 or trainer.spent == 1
+        if due:
+            row |= validate(trainer.model)
+        run.log(row)
+        if due or progress.seconds - saved_s > _SAVE_EVERY_S:
+            run.save(trainer.model, trainer.optimizer, progress, row.get("validation"))
+            saved_s = progress.seconds
+        observe(trainer.spent, row)

@@ -15,6 +15,7 @@ from graphsched.nn.settings import NetworkSettings
 
 FORMAT = 1
 DEFAULT_MINUTES = 3.0
+BUDGET = ("minutes", "updates")
 
 
 class PpoSettings(Settings):
@@ -50,7 +51,7 @@ class ValidationSettings(Settings):
     instances: int = Field(default=64, ge=1)
     """How many to generate, where there is no dataset to take them from."""
     every: int = Field(default=20, ge=1)
-    """Updates between validations. Each one also saves the run."""
+    """Updates between validations."""
 
 
 class Recipe(Settings):
@@ -102,9 +103,8 @@ def read_recipe(source: str | Path) -> dict[str, Any]:
 
 def overridden(stated: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`changes` laid over `stated`. A new budget replaces the old one whole."""
-    budget = ("minutes", "updates")
-    if any(key in changes for key in budget):
-        stated = {key: value for key, value in stated.items() if key not in budget}
+    if any(key in changes for key in BUDGET):
+        stated = {key: value for key, value in stated.items() if key not in BUDGET}
     return merged(stated, changes)
 
 

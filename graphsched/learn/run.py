@@ -65,14 +65,17 @@ class Run:
             for name in row.keys() - {"update"}:
                 self._board.add_scalar(name, row[name], row["update"])
 
-    def save(self, model: Model, optimizer: torch.optim.Optimizer, progress: Progress, best: bool) -> None:
+    def save(
+        self, model: Model, optimizer: torch.optim.Optimizer, progress: Progress, validation: float | None
+    ) -> None:
         """The checkpoint goes last: whatever a kill leaves before it is written again on resuming."""
         text = io.StringIO()
         writer = csv.DictWriter(text, COLUMNS, lineterminator="\n", extrasaction="ignore")
         writer.writeheader()
         writer.writerows(self._rows)
         write_atomic(self.folder / METRICS, text.getvalue())
-        if best:
+        if validation is not None and (progress.best is None or validation <= progress.best):
+            progress.best = validation
             write_model(model, self.folder / BEST, asdict(progress), {})
         state = optimizer.state_dict()["state"]
         moments = {

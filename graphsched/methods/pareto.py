@@ -31,9 +31,9 @@ class Front:
                     f"{weight:g}", point, xytext=(-4, -10), textcoords="offset points", size=7, ha="right"
                 )
             for position, (name, result) in enumerate(self.baselines.items()):
-                axes.scatter(
-                    *self._columns([result]), marker="*sD^vPX"[position % 7], s=60, label=name, zorder=3
-                )
+                marker, colour = "osD^v<>"[position % 7], f"C{position % 10}"
+                style = {"marker": marker, "facecolors": "none", "edgecolors": colour, "linewidths": 1.5}
+                axes.scatter(*self._columns([result]), s=200 if position == 0 else 60, label=name, **style)
             axes.set(
                 xlabel=self.axes[0], ylabel=self.axes[1], title="Pareto front; each point shows its weight"
             )

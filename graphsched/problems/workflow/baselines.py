@@ -20,6 +20,7 @@ from graphsched.problems.workflow.board import (
     soonest,
     totals,
 )
+from graphsched.problems.workflow.bound import least_span_s
 from graphsched.problems.workflow.curve import HOUR_S
 from graphsched.problems.workflow.heft import (
     Heft,
@@ -159,7 +160,7 @@ def green_heft(instance: Instance) -> Timing:
     rates = factors * (reference.makespan_s / reference.footprint if reference.footprint else 0.0)
     last_opening_s = 0.0
     if prices.may_wait:
-        last_opening_s = prices.limit_s
+        last_opening_s = max(prices.limit_s - least_span_s(a, reference.order), 0.0)
         if a.curves.period_s.all():
             # Repeating curves offer nothing new after their common period.
             common_s = float(np.lcm.reduce(np.ceil(a.curves.period_s).astype(np.int64)))

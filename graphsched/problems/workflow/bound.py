@@ -6,7 +6,7 @@ import numpy as np
 
 from graphsched.problems.workflow.arrays import Arrays, arrays_of
 from graphsched.problems.workflow.board import idle_footprint
-from graphsched.problems.workflow.heft import heft, longest_path, path_after, prices_of
+from graphsched.problems.workflow.heft import heft, path_after, prices_of
 from graphsched.problems.workflow.instance import Instance
 
 
@@ -45,19 +45,24 @@ def slots_of(a: Arrays, vm_mips: np.ndarray) -> Slots:
     return Slots(*(column[order] for column in columns))
 
 
+def _best_mips(a: Arrays) -> tuple[float, np.ndarray]:
+    """The work that takes time, and each VM's speed: under a duration table, its best over the tasks."""
+    timed = a.duration_s.min(axis=1) > 0
+    return a.work_mi[timed].sum(), (a.work_mi[timed, None] / a.duration_s[timed]).max(axis=0, initial=0.0)
+
+
+def least_span_s(a: Arrays, order: np.ndarray) -> float:
+    """From first start to last end, no schedule is shorter than its critical path or its total work."""
+    shortest_s, (work_mi, vm_mips) = a.duration_s.min(axis=1), _best_mips(a)
+    path_s = (shortest_s + path_after(a, order, shortest_s)).max()
+    return max(path_s, shortest_s.sum() / len(a.host), work_mi / vm_mips.sum() if work_mi else 0.0)
+
+
 def lower_bound(instance: Instance) -> float:
     a, prices, reference = arrays_of(instance), prices_of(instance), heft(instance)
-    shortest_s = a.duration_s.min(axis=1)
-    timed = shortest_s > 0
-    work_mi = a.work_mi[timed].sum()
-    # With a duration table a VM has no one speed; its best over the tasks keeps the bound valid.
-    vm_mips = (a.work_mi[timed, None] / a.duration_s[timed]).max(axis=0, initial=0.0)
-    head_s = np.maximum(a.arrival_s, longest_path(a.parents, reference.order, shortest_s, 0.0))
-    least_s = max(
-        (head_s + shortest_s + path_after(a, reference.order, shortest_s)).max(),
-        shortest_s.sum() / len(a.host),
-        work_mi / vm_mips.sum() if work_mi else 0.0,
-    )
+    shortest_s, (work_mi, vm_mips) = a.duration_s.min(axis=1), _best_mips(a)
+    from_arrival_s = a.arrival_s + shortest_s + path_after(a, reference.order, shortest_s)
+    least_s = max(least_span_s(a, reference.order), from_arrival_s.max())
     slots = slots_of(a, vm_mips)
     # No makespan whose time term alone exceeds HEFT's whole objective can be the best.
     most_s = max(least_s, min(prices.limit_s, 1 / prices.per_s if prices.per_s else np.inf))

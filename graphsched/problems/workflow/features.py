@@ -89,7 +89,7 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
     per_plan_s = 10 / plan.makespan_s
     tail_s, heir, least_after = tasks.tail_s[task], tasks.heir[task], plan.chain_after[task].min()
     due_s = max(level_s, p.reach_s - tail_s, p.floor_s - tail_s)
-    limit_s = min(ep.prices.limit_s, 1e3 * plan.makespan_s)
+    limit_s = min(max(ep.prices.limit_s, 1e-9), 1e3 * plan.makespan_s)
 
     best_end_s = best_heir_s = best_cost = best_joint = best_rushed = best_paced = math.inf
     best_ahead = best_with_heir = best_with_chain = math.inf
