@@ -47,7 +47,7 @@ def parse_stamp(text: str, day_first: bool = False) -> datetime:
             one, other = (
                 parser.parse(text, default=datetime(2000 + k, k, k), tzinfos=_ZONES) for k in (1, 3)
             )
-        except (OverflowError, parser.UnknownTimezoneWarning) as error:
+        except (ArithmeticError, parser.UnknownTimezoneWarning) as error:
             raise ValueError(text) from error
     if one != other:
         raise ValueError(text)

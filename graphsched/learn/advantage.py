@@ -40,4 +40,4 @@ def standardised(advantage: np.ndarray, instance: np.ndarray) -> np.ndarray:
     """Unit spread within each instance, so that the noisiest ones do not drown the rest."""
     counts = np.maximum(np.bincount(instance), 1)
     spread = np.sqrt(np.bincount(instance, advantage**2) / counts)[instance]
-    return advantage / (spread + 0.2 * spread.mean() + 1e-8)
+    return advantage / (spread + 0.25 * np.median(spread) + 1e-8)

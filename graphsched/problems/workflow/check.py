@@ -54,7 +54,7 @@ def _identify(instance: Instance, schedule: Schedule) -> tuple[Placed, list[str]
             faults.append(f"duplicate: task '{row.id}' is scheduled more than once")
         elif row.vm not in instance.vm_index:
             faults.append(f"unknown VM: task '{row.id}' is on '{row.vm}', which is not in the cluster")
-        elif not (math.isfinite(row.start) and math.isfinite(row.end)):
+        elif not abs(row.start) + abs(row.end) < 1e100:
             faults.append(f"time: task '{row.id}' runs from {row.start} to {row.end}")
         else:
             placed[instance.task_index[row.id]] = row

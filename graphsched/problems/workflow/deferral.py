@@ -57,8 +57,9 @@ def survey(ep: Episode, task: int) -> None:
 
 @inline
 def onward_cost(ep: Episode, task: int, end_s: float) -> float:
-    """The least planned carbon of what follows the surveyed task, if that ends then."""
-    return (1 - ep.plan.tasks.size_before[task]) * _between(ep.prospect, _steps(ep, end_s))
+    """The least planned carbon of what follows the surveyed task, if that ends then, idle power included."""
+    later = (1 - ep.plan.tasks.size_before[task]) * _between(ep.prospect, _steps(ep, end_s))
+    return later + ep.plan.idle_per_s * max(end_s + ep.plan.tasks.tail_s[task] - ep.progress[0].reach_s, 0.0)
 
 
 @inline

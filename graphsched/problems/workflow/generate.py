@@ -117,7 +117,7 @@ def _varied_goal(rng: np.random.Generator) -> Goal:
         ),
         objective="energy" if rng.random() < 0.04 else "carbon",
         insertion=bool(rng.random() > 0.08),
-        idle_energy=bool(rng.random() < 0.04),
+        idle_energy=bool(rng.random() < 0.06),
     )
 
 

@@ -65,6 +65,8 @@ class Plan(NamedTuple):
     but no queueing: the optimistic cost table of PEFT, with carbon priced in."""
     per_s: float
     """The price of time: the objective's, or what it takes to meet the limit."""
+    idle_per_s: float
+    """The part of it that is idle power."""
     makespan_s: float
     objective: float
     """What the plan would score: the scale of every cost feature."""
@@ -244,8 +246,9 @@ def plan_of(instance: Instance) -> Plan:
         chain_cost=chain_cost,
         chain_after=_chains_after(a, reference.order, size, chain_cost, float(per_s)),
         per_s=float(per_s),
+        idle_per_s=float(idle_per_s),
         makespan_s=makespan_s,
-        objective=max(float(size @ tasks.dirt) + prices.per_s * makespan_s, 0.01),
+        objective=max(float(size @ tasks.dirt) + (prices.per_s + idle_per_s) * makespan_s, 0.01),
         fluid_dirt=fluid_dirt,
         outlook=outlook,
     )

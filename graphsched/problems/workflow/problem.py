@@ -44,7 +44,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     env_settings = EnvSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         # Few VMs for many tasks is how a small instance shows the long queues of a large one.
-        "sizes": ["30-100x4-16", "30-100x4-16", "100x3-7", "20-100x2-32"],
+        "sizes": ["30-100x4-16", "30-70x6-12", "100x3-7", "20-100x2-32"],
         "generator": {"vary_goal": True, "deadline_share": 0.25},
         # A placement's effect on the makespan shows only at the end, and a lambda below 1 forgets it.
         "ppo": {"reward_scale": 10.0, "gae_lambda": 1.0, "epochs": 2, "learning_rate": 0.005},

@@ -140,6 +140,12 @@ def test_work_waits_for_the_clean_hours(model, method):
     ).objective == pytest.approx(0.1)
 
 
+def test_the_policy_does_not_wait_when_idle_power_costs_more_than_waiting_saves(model):
+    curve = [500] * 20 + [400] * 4
+    instance = make([600, 600], [(0, 1, 0)], curves=[curve], deadline=24 * 3600, idle_energy=True)
+    assert graphsched.solve("workflow", instance, method="policy", model=model).objective == pytest.approx(1)
+
+
 def test_an_impossible_deadline_gives_the_least_late_schedule(model):
     result = graphsched.solve(
         "workflow",

@@ -21,6 +21,7 @@ _TIME = ("datetime", "timestamp", "time", "date", "from", "start", "dt", "ts", "
 _NOT_TIME = {"created", "updated", "end", "to", "zone"}
 _INTENSITY = re.compile(r"intensity|co2|carbon|emission|^(avg|mean)?ci$|^a?ef$|^moer$|^lca$")
 _NOT_INTENSITY = re.compile(r"percent|^pct$|^share$|^low$|^free$|^index$|^estimat|^source$|^method$|^units?$")
+_MOST_G_PER_KWH = 1e5
 _PER = r" ?(co2)? ?(eq?)? ?(per )?"
 _UNITS = ((rf"\blbs?{_PER}mwh", 0.45359237), (rf"\bkg{_PER}kwh|\bt(onnes?)?{_PER}mwh", 1000.0))
 
@@ -225,8 +226,8 @@ def read_carbon(path: Path, how: CarbonFile) -> Curve:
     known = ~np.isnan(values)
     if not known.any():
         raise InputError(f"'{series.column}' has no values", path)
-    if (values < 0).any():
-        row = int(np.argmax(values < 0))
+    if (absurd := (values < 0) | (values > _MOST_G_PER_KWH)).any():
+        row = int(np.argmax(absurd))
         raise series.fail(row, f"the intensity at this time is {values[row]:g}; leave a missing one empty")
     times_s, values = _merge_repeats(all_s[: len(known)][known], values[known], path)
     _warn_of_gaps(times_s, int((~known).sum()), path)

@@ -19,7 +19,7 @@ from graphsched.problems.workflow.formats.dag import LARGEST
 from graphsched.problems.workflow.instance import Cluster, Host, Vm
 from graphsched.problems.workflow.options import Moment
 
-Positive = Annotated[float, Field(gt=0, lt=LARGEST)]
+Positive = Annotated[float, Field(gt=1e-6, lt=LARGEST)]
 Amount = Annotated[float, Field(ge=0, lt=LARGEST)]
 
 

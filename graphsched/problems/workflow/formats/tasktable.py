@@ -35,7 +35,7 @@ def _parents(cell: str, ids: Collection[str]) -> list[str]:
 
 
 def _runtimes_s(table: Table, column: int) -> list[float]:
-    clocks = [re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", row[column]) for row in table.rows]
+    clocks = [re.fullmatch(r"(\d{1,9}):(\d\d):(\d\d(?:\.\d+)?)", row[column]) for row in table.rows]
     if all(clocks):
         return [3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) for clock in clocks if clock]
     return [

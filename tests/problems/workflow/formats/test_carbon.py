@@ -161,7 +161,7 @@ def test_a_method_stays_within_the_data_when_heft_does(solve, method):
         ("idle_watts", "idle_wats", "hosts[0]: unknown key 'idle_wats'; did you mean 'idle_watts'?"),
         ("peak_watts = 20", "peak_watts = 5", "host 'h': peak power (5 W) is below"),
         ('host = "h"', 'host = "x"', "VM 'v': unknown host 'x'"),
-        ('"h"\nmips = 1000\ni', '"h"\nmips = 0\ni', "hosts[0].mips: Input should be greater than 0"),
+        ('"h"\nmips = 1000\ni', '"h"\nmips = 0\ni', "hosts[0].mips: Input should be greater than"),
         ('"c.csv"', "[1, 2, 3]", "host 'h': carbon: has 3 numbers"),
         ('"c.csv"', '"d.csv"', "d.csv does not exist"),
         ("[[vms]]", "[[vms]", "not valid TOML"),
