@@ -24,10 +24,10 @@ SECONDS = 3.0
 batched_evaluate = ppo.evaluate
 
 
-def trainer(refresh: str, **changes: int) -> Trainer:
+def trainer(refresh: str, urgent_tasks: int = 2, **changes: int) -> Trainer:
     plain = {"vary_goal": False, "deadline_share": 0.0}
     stated = {"problem": "workflow", "sizes": ["50x8"], "generator": plain, "network": {"refresh": refresh}}
-    return Trainer(resolve({**stated, "ppo": changes}))
+    return Trainer(resolve({**stated, "env": {"urgent_tasks": urgent_tasks}, "ppo": changes}))
 
 
 def rate(work: Callable[[], int]) -> float:
@@ -71,13 +71,15 @@ def measure() -> list[tuple[float, float]]:
     classical = trainer("always", instances=1, repeats=1)
     with mock.patch.object(ppo, "evaluate", evaluate_one_by_one):
         slow = rollouts(classical), training(classical)
-    return [slow, *((rollouts(t), training(t)) for t in (trainer("never"), trainer("4-times")))]
+    ours = trainer("never"), trainer("4-times"), trainer("never", urgent_tasks=1, instances=96)
+    return [slow, *((rollouts(t), training(t)) for t in ours)]
 
 
 def main() -> None:
     torch.set_num_threads(1)
     speeds = np.median([measure() for _ in range(3)], axis=0)
-    names = "one unbatched pass a decision", "`refresh = never` (default)", "`refresh = 4-times`"
+    names = ["One unbatched pass a decision", "Defaults (`refresh = never`)", "`refresh = 4-times`"]
+    names.append("`urgent_tasks = 1`, 96 instances an update")
     rows = [
         (
             name,
