@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
-def data_folder() -> Path:
-    folder = Path(os.environ.get("GRAPHSCHED_DATA", "/nonexistent"), "workflow")
+def data_folder(problem: str = "workflow") -> Path:
+    folder = Path(os.environ.get("GRAPHSCHED_DATA", "/nonexistent"), problem)
     if not folder.is_dir():
         sys.exit("skipped: this benchmark needs the real data files; set GRAPHSCHED_DATA to their folder")
     return folder

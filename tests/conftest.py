@@ -22,12 +22,17 @@ register(Relay())
 
 
 @pytest.fixture(scope="session")
-def data():
-    """The folder of real workflow files."""
-    folder = Path(os.environ.get("GRAPHSCHED_DATA", "/nonexistent"), "workflow")
+def all_data():
+    folder = Path(os.environ.get("GRAPHSCHED_DATA", "/nonexistent"))
     if not folder.is_dir():
         pytest.skip("needs the real data files: set GRAPHSCHED_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def data(all_data):
+    """The folder of real workflow files."""
+    return all_data / "workflow"
 
 
 @pytest.fixture

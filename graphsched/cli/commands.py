@@ -45,7 +45,9 @@ def _require_writable(outputs: list[Path | None], inputs: list[Any]) -> None:
 def solve(
     problem: Name,
     source: Input = None,
-    method: Annotated[str | None, Option(help="search (the default), policy, or a baseline's name.")] = None,
+    method: Annotated[
+        str | None, Option(help="search (the default, if there is one), policy or a baseline.")
+    ] = None,
     model: Model = None,
     samples: Samples = 1,
     time_limit: TimeLimit = None,

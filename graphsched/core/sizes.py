@@ -1,6 +1,5 @@
 """Instance sizes as users write them: 50, 50x8, or ranges such as 20-100x4-16."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -18,9 +17,13 @@ class Size(NamedTuple):
         return _draw(self.a, rng), _draw(self.b, rng) if self.b else None
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 def _draw(span: tuple[int, int], rng: np.random.Generator) -> int:
     low, high = span
-    return min(high, max(low, int(math.exp(rng.uniform(math.log(low), math.log(high + 1))))))
+    return min(high, max(low, int(log_uniform(rng, low, high + 1))))
 
 
 def parse_size(text: str | int) -> Size:

@@ -67,6 +67,13 @@ class Table:
             numbers.append(value)
         return numbers
 
+    def integers(self, column: int) -> list[int]:
+        values = self.numbers(column, required=True)
+        for row, value in enumerate(values):
+            if value is None or not value.is_integer() or abs(value) > 2**53:
+                raise self.error(row, column, f"'{self.rows[row][column]}' is not a whole number")
+        return [int(value or 0) for value in values]
+
     def _decimal_mark(self, column: int, cells: Sequence[str]) -> str:
         """Any cell that reads only one way settles it for the column; otherwise the delimiter does."""
         for cell in cells:
@@ -109,14 +116,19 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         )
 
 
-def parse_table(text: str, path: Path, is_header: Callable[[list[str]], bool], needs: str) -> Table:
+def parse_table(
+    text: str, path: Path, is_header: Callable[[list[str]], bool], needs: str, may_be_empty: bool = False
+) -> Table:
     """Find the delimiter and the header row, below any titles. `needs` describes that row for errors."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for delimiter in ",;\t|":
         records = _records(text, delimiter)
         for _, header in itertools.islice(records, _TITLE_ROWS):
             if len(header) > 1 and is_header(header):
-                return _body(Table(path, header, [], [], delimiter), records)
+                table = _body(Table(path, header, [], [], delimiter), records)
+                if not (table.rows or may_be_empty):
+                    raise InputError("has a header but no rows", path)
+                return table
     first = text.strip().split("\n", 1)[0][:100]
     raise InputError(f"found no header row with {needs}; the file begins {first!r}", path)
 
@@ -134,8 +146,6 @@ def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
             raise InputError(cause, table.path, f"line {line}")
         table.rows.append(cells[:width] + [""] * (width - len(cells)))
         table.lines.append(line)
-    if not table.rows:
-        raise InputError("has a header but no rows", table.path)
     return table
 
 

@@ -106,7 +106,9 @@ def find_model(problem: str, source: str | Path | Model | None) -> Model:
 
 
 def open_model(path: Path) -> Model:
-    """A model file, a folder with one, or a run folder (its best model)."""
+    """A model file, a folder with one, a run folder (its best model), or else a shipped model's name."""
+    if not path.exists() and len(path.parts) == 1 and bundled("models", path.name).is_dir():
+        path = bundled("models", path.name)
     for file in (path / SHIPPED, path / BEST, path / LATEST, path):
         if file.is_file():
             return read_model(file)[0]

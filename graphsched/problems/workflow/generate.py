@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from graphsched.core.settings import Settings
+from graphsched.core.sizes import log_uniform
 from graphsched.problems.workflow.curve import HOUR_S, Curve
 from graphsched.problems.workflow.heft import heft
 from graphsched.problems.workflow.instance import Cluster, Goal, Host, Instance, Vm, Workflow
@@ -28,10 +29,6 @@ class GeneratorSettings(Settings):
     """The share of instances that get a deadline, from just past HEFT's makespan to far beyond it."""
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
 def _curve(rng: np.random.Generator) -> Curve:
     """Five repeating days: a daily swing, a second harmonic, and weather that lasts for many hours."""
     hours = np.arange(120)
@@ -41,7 +38,7 @@ def _curve(rng: np.random.Generator) -> Curve:
     )
     weather = np.fft.irfft(np.fft.rfft(rng.normal(size=120)) / (1 + np.arange(61)) ** 1.3)
     weather = (weather - weather.mean()) / weather.std() * rng.uniform(0.05, 0.35)
-    return Curve.hourly(np.round(_log_uniform(rng, 30, 700) * np.exp(daily + weather), 1))
+    return Curve.hourly(np.round(log_uniform(rng, 30, 700) * np.exp(daily + weather), 1))
 
 
 def _cluster(vms: int, rng: np.random.Generator) -> Cluster:
@@ -90,11 +87,11 @@ def _workflow(
     work = np.concatenate([work / work.mean() for _, work in dags])
 
     mips = np.array([vm.mips for vm in cluster.vms])
-    busy_s = HOUR_S * _log_uniform(rng, 0.2, 60)
+    busy_s = HOUR_S * log_uniform(rng, 0.2, 60)
     work_mi = np.round(work * busy_s * mips.sum() / tasks)
     ratio = settings.transfers
     if ratio is None:
-        ratio = _log_uniform(rng, 0.01, 3) if rng.random() < 0.6 else 0.0
+        ratio = log_uniform(rng, 0.01, 3) if rng.random() < 0.6 else 0.0
     spread = rng.uniform(0.2, 1.3)
     transfer_s = ratio * work_mi.mean() / mips.mean() * rng.lognormal(-(spread**2) / 2, spread, len(edges))
     largest_mb = max(vm.memory_mb for vm in cluster.vms)
@@ -129,5 +126,5 @@ def generate(tasks: int, vms: int | None, rng: np.random.Generator, settings: Ge
     if rng.random() >= settings.deadline_share:
         return instance
     heft_s = heft(instance).makespan_s
-    slack_s = heft_s * _log_uniform(rng, 0.05, 4) if rng.random() < 0.4 else HOUR_S * rng.uniform(6, 48)
+    slack_s = heft_s * log_uniform(rng, 0.05, 4) if rng.random() < 0.4 else HOUR_S * rng.uniform(6, 48)
     return Instance(workflow, cluster, goal.model_copy(update={"deadline": heft_s + slack_s}))

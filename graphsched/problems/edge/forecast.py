@@ -1,0 +1,153 @@
+"""A server's queue and announcements, rolled forward into predicted batches.
+
+A batch takes everyone who will have arrived when it can start, and waits for those who booked with its
+members. Under noise, times are carried as a mean and a variance (Clark's moments of a maximum), so the
+cost of arriving early or late shows when the arrival is booked. Only the past of a running batch is
+used, never the time at which it will really end. All times here count from now.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from graphsched.core.compiled import hot, inline
+from graphsched.problems.edge.events import batch_time
+from graphsched.problems.edge.world import World
+
+
+class Batch(NamedTuple):
+    size: int
+    booking: int
+    """That of its last member."""
+    arrival: float
+    """Of its last member."""
+    free: float
+    """When the server is done with the batch before."""
+    spread: float
+    """The standard deviation of `free`."""
+    start: float
+    end: float
+
+
+class Forecast(NamedTuple):
+    cost: float
+    """The members' predicted area and the server's time at the plan's prices, less `credit`."""
+    credit: float
+    """What the last batch would save if latecomers filled it to the plan's size."""
+    slope: float
+    """The cost's derivative by the end of the batch in service."""
+    finish: float
+    spread: float
+    last: Batch
+    """The last that has not started; of size 0 if there is none."""
+    watched: Batch
+
+
+class View(NamedTuple):
+    """How to roll a line forward."""
+
+    noise: float
+    blind: bool
+    """Take other users' ages from the plan, as an agent must that cannot see them."""
+    watch: int
+    """A user whose batch is wanted, or -1."""
+    first_start: float
+    """When the first batch starts, without waiting for anyone else; or NaN to leave it to the bookings."""
+
+
+@inline
+def _below(z: float) -> float:
+    return 0.5 * math.erfc(-z / math.sqrt(2))
+
+
+@hot
+def remaining(mean: float, elapsed: float, sigma: float) -> tuple[float, float]:
+    """Mean and variance of what is left of a lognormal time that has lasted `elapsed`."""
+    if sigma == 0:
+        return max(mean - elapsed, 0.0), 0.0
+    z = max(math.log(mean / max(elapsed, 1e-9 * mean)) / sigma - sigma / 2, -20.0)
+    alive = _below(z)
+    first = mean * _below(z + sigma) / alive
+    second = mean**2 * math.exp(sigma**2) * _below(z + 2 * sigma) / alive
+    return max(first - elapsed, 0.0), max(second - first**2, 0.0)
+
+
+@inline
+def _later(free: float, variance: float, arrival: float) -> tuple[float, float, float]:
+    """Mean and variance of the later of a normal `free` and `arrival`, and the chance that it is `free`."""
+    ahead = free - arrival
+    if ahead**2 >= 16 * variance:
+        return (free, variance, 1.0) if ahead >= 0 else (arrival, 0.0, 0.0)
+    spread = math.sqrt(variance)
+    chance, density = _below(ahead / spread), math.exp(-(ahead**2) / (2 * variance)) / math.sqrt(2 * math.pi)
+    first = ahead * chance + spread * density
+    second = (ahead**2 + variance) * chance + ahead * spread * density
+    return arrival + first, max(second - first**2, 0.0), chance
+
+
+@inline
+def _members(w: World, ep: np.record, s: np.record, first: int, last: int, view: View) -> tuple[float, float]:
+    """The cost of these places in the line if their batch ended now, and its rise with that end."""
+    cost = weight = 0.0
+    for at in range(s.line + first, s.line + last):
+        u = w.users[w.lines[at]]
+        if view.blind and w.lines[at] != view.watch:
+            own = 2 * s.period + s.response - s.price
+        else:
+            gap = u.time - u.fresh
+            own = gap + u.eta
+            cost += gap * (gap / 2 - u.price) - u.eta * u.response
+        cost -= own * (u.time - ep.now)
+        weight += own
+    return cost, weight
+
+
+@inline
+def _gather(w: World, ep: np.record, s: np.record, first: int, free: float, view: View) -> tuple[int, bool]:
+    """Where the batch that opens at this place in the line ends, and whether the watched user is in it."""
+    forced = first == 0 and not math.isnan(view.first_start)
+    last, start, watched = first, view.first_start if forced else free, False
+    while last < min(s.listed, first + s.max_batch):
+        u = w.users[w.lines[s.line + last]]
+        booked = last == first or (not forced and u.booking == w.users[w.lines[s.line + last - 1]].booking)
+        if not booked and u.time - ep.now > start:
+            break
+        start = max(start, u.time - ep.now)
+        watched |= w.lines[s.line + last] == view.watch
+        last += 1
+    return last, watched
+
+
+@inline
+def _credit(w: World, ep: np.record, s: np.record, last: Batch, weight: float) -> float:
+    if not 0 < last.size < s.target or last.start <= ep.min_wait * ep.announce * (1 - 1e-9):
+        return 0.0
+    time, full = batch_time(w, s, last.size), batch_time(w, s, s.target)
+    return max(s.nu * (time - full * last.size / s.target) - weight * (full - time), 0.0)
+
+
+@hot
+def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
+    free = variance = cost = weight = slope = reach = 0.0
+    if s.serving:
+        sigma = ep.sigma if view.noise else 0.0
+        free, variance = remaining(batch_time(w, s, s.serving), ep.now - s.began, sigma)
+        cost, slope = _members(w, ep, s, 0, s.serving, view)
+        cost, reach = cost + slope * free, 1.0
+    batch = watched = Batch(0, -1, 0.0, free, math.sqrt(variance), free, free)
+    first = s.serving
+    while first < s.listed:
+        last, seen = _gather(w, ep, s, first, free, view)
+        tail, spread = w.users[w.lines[s.line + last - 1]], math.sqrt(variance)
+        start, variance, chance = _later(free, variance, tail.time - ep.now)
+        time = batch_time(w, s, last - first)
+        batch = Batch(last - first, tail.booking, tail.time - ep.now, free, spread, start, start + time)
+        if seen:
+            watched = batch
+        own, weight = _members(w, ep, s, first, last, view)
+        free, variance, reach = batch.end, variance + (view.noise * time) ** 2, reach * chance
+        cost, slope, first = cost + own + weight * free, slope + weight * reach, last
+    credit = _credit(w, ep, s, batch, weight)
+    cost, slope = cost + s.nu * free - credit, slope + s.nu * reach
+    return Forecast(cost, credit, slope, free, math.sqrt(variance), batch, watched)

@@ -1,0 +1,1 @@
+"""Scenario, latency, coverage and trace files."""

@@ -1,0 +1,16 @@
+"""What a user can set when a scenario is read."""
+
+from pydantic import Field
+
+from graphsched.core.settings import Settings
+
+
+class Options(Settings):
+    """A setting that is left out keeps what the scenario has."""
+
+    service_noise: float | None = Field(default=None, ge=0, le=10)
+    """The coefficient of variation of service times, in place of the scenario's."""
+    warmup: float | None = Field(default=None, ge=0)
+    """When the measured window begins, in place of the scenario's."""
+    horizon: float | None = Field(default=None, gt=0)
+    """When the run ends, in place of the scenario's."""
