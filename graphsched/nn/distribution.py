@@ -1,6 +1,8 @@
 """Sampling and likelihood for the three kinds of action: a categorical choice, Gaussian values, or both."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,15 +42,18 @@ def _choose(logits: np.ndarray, offsets: np.ndarray, draws: np.ndarray) -> tuple
 
 
 def sample(
-    role: Role, scores: Scores, offsets: np.ndarray, greedy: np.ndarray, rng: np.random.Generator
+    role: Role, outputs: Sequence[Any], offsets: np.ndarray, greedy: np.ndarray, rng: np.random.Generator
 ) -> tuple[Actions, np.ndarray]:
-    """Actions and their log-probabilities. Decisions marked `greedy` take the mode."""
+    """Actions and their log-probabilities. Decisions marked `greedy` take the mode.
+
+    `outputs` are the actor's logits, means and log standard deviations, in NumPy.
+    """
+    logits, mean, log_std = outputs
     draws = np.where(greedy, -1.0, rng.random(len(greedy)))
-    choice, log_prob = _choose(scores.logits.cpu().numpy(), offsets, draws)
+    choice, log_prob = _choose(logits, offsets, draws)
     if role.action == "choice":
         return Actions(choice, np.empty(0, np.float32)), log_prob
-    mean, log_std = scores.mean.cpu().numpy(), scores.log_std.detach().cpu().numpy()
-    noise = rng.standard_normal(len(mean), np.float32) * np.repeat(~greedy, np.diff(offsets))
+    noise = rng.standard_normal(len(mean), np.float32) * (~greedy).repeat(offsets[1:] - offsets[:-1])
     density = -0.5 * noise**2 - log_std - np.float32(0.5 * math.log(2 * math.pi))
     if role.action == "values":
         log_prob = np.add.reduceat(density, offsets[:-1])

@@ -2,17 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from graphsched.core.env import Actions, Decisions, Env
 from graphsched.core.schema import Graph
+from graphsched.nn.actor import Actor
 from graphsched.nn.batch import with_live
 from graphsched.nn.distribution import sample
 from graphsched.nn.policy import Encoding, Policy
 from graphsched.nn.ragged import candidates_of
+
+_NO_VALUES = np.empty(0, np.float32)
 
 
 @contextlib.contextmanager
@@ -56,11 +59,16 @@ class Player:
             self.snapshots = self._live_graphs(episodes)
         self._snapshot = self._slot.copy()
         with torch.inference_mode():
-            self._encoding = policy.encode(self.snapshots)
+            self._encoding = encoding = policy.encode(self.snapshots)
+        self._actors: list[Actor] = []
+        if not (learning or policy.agents) and policy.device.type == "cpu":
+            shared = zip(policy.role_heads, encoding.tables, strict=True)
+            self._actors = [Actor(head, tables, encoding.first) for (head,), (tables,) in shared]
 
     def _live_graphs(self, episodes: np.ndarray) -> list[Graph]:
         return [with_live(self._graphs[self._instance[e]], self._env.live(e)) for e in episodes.tolist()]
 
+    @torch.inference_mode()
     def _refresh(self, pending: Sequence[Decisions], period: np.ndarray) -> None:
         running = np.unique(np.concatenate([decisions.episode for decisions in pending]))
         due = running[self._steps // period[running] > (self._steps - 1) // period[running]]
@@ -82,7 +90,15 @@ class Player:
                 if role.agent and old.agent is not None and new.agent is not None:
                     old.agent[rows[role.agent]] = new.agent
 
-    @torch.inference_mode()
+    def _score(self, decisions: Decisions) -> Sequence[Any]:
+        """Logits, means, log standard deviations, and the critic's values if the player is learning."""
+        slots = self._slot[decisions.episode]
+        if self._actors:
+            return *self._actors[decisions.role](decisions, slots), _NO_VALUES
+        with torch.inference_mode():
+            scores, _ = self._policy.score(self._encoding, decisions, slots, self._learning)
+            return [each.detach().cpu().numpy() for each in scores]
+
     def act(self, pending: Sequence[Decisions], greedy: np.ndarray, rng: np.random.Generator) -> list[Move]:
         """Answer one step's decisions. `greedy` [episodes] marks those that take the likeliest action."""
         if self._period is not None and self._steps > 0:
@@ -91,11 +107,9 @@ class Player:
         moves = []
         for decisions in pending:
             episode, role = decisions.episode, self._policy.schema.roles[decisions.role]
-            scores, _ = self._policy.score(self._encoding, decisions, self._slot[episode], self._learning)
-            actions, log_prob = sample(role, scores, decisions.offsets, greedy[episode], rng)
-            moves.append(
-                Move(decisions, self._snapshot[episode], actions, log_prob, scores.value.cpu().numpy())
-            )
+            *outputs, value = self._score(decisions)
+            actions, log_prob = sample(role, outputs, decisions.offsets, greedy[episode], rng)
+            moves.append(Move(decisions, self._snapshot[episode], actions, log_prob, value))
         return moves
 
 

@@ -42,11 +42,11 @@ class Policy(nn.Module):
         super().__init__()
         self.schema, self.settings, self.agents = schema, settings, dict(agents)
         self.encoder = Encoder(schema, settings)
-        self._heads = [
+        self.role_heads = [
             [Head(schema, role, settings) for _ in range(self.agents.get(role.agent or "", 1))]
             for role in schema.roles
         ]
-        self.heads = nn.ModuleList(nn.ModuleList(heads) for heads in self._heads)
+        self.heads = nn.ModuleList(nn.ModuleList(heads) for heads in self.role_heads)
 
     @classmethod
     def for_graph(cls, schema: Schema, settings: NetworkSettings, graph: Graph) -> "Policy":
@@ -55,7 +55,7 @@ class Policy(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self._heads[0][0].feature_map.device
+        return self.role_heads[0][0].feature_map.device
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -70,14 +70,14 @@ class Policy(nn.Module):
         means = [Segments.of(np.diff(first[kind]), self.device).mean(h) for kind, h in embeddings.items()]
         summary = torch.cat(means, dim=1)
         return Encoding(
-            first, [[head.tables(embeddings, summary) for head in heads] for heads in self._heads]
+            first, [[head.tables(embeddings, summary) for head in heads] for heads in self.role_heads]
         )
 
     def score(
         self, encoding: Encoding, decisions: Decisions, graph: np.ndarray, critic: bool
     ) -> tuple[Scores, Segments]:
         """Score decisions, each on the graph of the encoding that `graph` gives for it."""
-        heads, tables = self._heads[decisions.role], encoding.tables[decisions.role]
+        heads, tables = self.role_heads[decisions.role], encoding.tables[decisions.role]
         if len(heads) == 1:
             query = self._query(encoding, decisions, graph)
             return heads[0].forward(tables[0], query, critic), query.segments

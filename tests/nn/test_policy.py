@@ -7,7 +7,7 @@ from graphsched.core import Role, get_problem
 from graphsched.learn.rollout import collect
 from graphsched.nn.distribution import likelihood, sample
 from graphsched.nn.heads import Scores
-from graphsched.nn.player import play
+from graphsched.nn.player import Player, play
 from graphsched.nn.policy import Policy
 from graphsched.nn.ragged import Segments
 from graphsched.nn.settings import NetworkSettings
@@ -25,7 +25,7 @@ def setup(name, sizes, repeats=1, **settings):
 
 def test_samples_follow_the_softmax_of_their_own_candidates():
     logits, rows = torch.tensor([0.0, 1.0, -1e4, 2.0]), 200_000
-    scores = Scores(logits.repeat(rows), NOTHING, NOTHING, NOTHING)
+    scores = logits.repeat(rows).numpy(), None, None
     actions, log_prob = sample(
         CHOICE, scores, np.arange(rows + 1) * 4, np.zeros(rows, bool), np.random.default_rng(0)
     )
@@ -68,6 +68,21 @@ def test_refresh_sets_how_often_the_encoder_runs(refresh, passes):
         *setup("workflow", ["10x2", "22x4"], repeats=2, refresh=refresh), np.random.default_rng(0)
     )
     assert len(rollout.snapshots) == passes
+
+
+@pytest.mark.parametrize("name", ["workflow", "edge", "relay"])
+@pytest.mark.parametrize("refresh", ["never", "every-5"])
+def test_the_compiled_actor_moves_as_the_network_does(name, refresh):
+    policy, env, graphs = setup(name, ["9x2", "14x4"], repeats=2, refresh=refresh)
+    players = [Player(policy, env, graphs, learning) for learning in (True, False)]
+    for seed in range(60):
+        if pending := env.observe():
+            moves = [each.act(pending, np.zeros(4, bool), np.random.default_rng(seed)) for each in players]
+            for network, compiled in zip(*moves, strict=True):
+                assert network.actions.choice.tolist() == compiled.actions.choice.tolist()
+                assert network.actions.value == pytest.approx(compiled.actions.value, abs=1e-4)
+                assert network.log_prob == pytest.approx(compiled.log_prob, abs=1e-4)
+            env.step([move.actions for move in moves[0]])
 
 
 def test_only_the_critic_sees_the_global_state():

@@ -13,7 +13,7 @@ from graphsched.problems.edge.events import batch_time, oldest
 from graphsched.problems.edge.forecast import Forecast, View, roll
 from graphsched.problems.edge.world import BLOCKED, DECIDING, QUEUED, START, WAITING, World
 
-FEATURES, CONTEXT, STATE = 32, 14, 16
+FEATURES, CONTEXT, STATE = 36, 14, 18
 LIVE = {"user": 4, "server": 4}
 
 
@@ -58,11 +58,14 @@ def describe_arrival(
     u, server = w.users[ep.agent], w.links[link].server
     s, batch, last, unit = w.servers[server], after.watched, before.last, user_unit(u)
     arrival, target = u.time - ep.now, float(s.target)
-    joiners, later = _joiners(w, ep, u, arrival)
+    (joiners, later), tight = _joiners(w, ep, u, arrival), s.max_queue < ep.users
     costs_and_times = (
         4 * (after.cost - before.cost) / unit**2,
-        0.0,  # These two are for `rank`.
+        0.0,  # These three are for `rank`.
         0.0,
+        0.0,
+        batch.start / unit,
+        3 * (before.finish + s.response - s.period) / unit,
         1.0 * joins,
         1.0 * (server == u.server),
         2 * (after.credit - before.credit) / unit**2,
@@ -90,7 +93,8 @@ def describe_arrival(
         2 * s.nu * (batch.end - batch.start) / target / unit**3,
         (joiners + batch.size - target) / target,
         min(4 * later / unit, 2.0),
-        min((s.listed + 1) / s.max_queue, 2.0) * (s.max_queue < ep.users),
+        tight * min((s.listed + 1) / s.max_queue, 2.0),
+        tight * max(1 + (batch.size - s.max_queue) / target, 0.0),
         1.0 * (s.serving == 0),
         (s.queued - s.serving) / target,
         2 * (after.finish - batch.end) / unit,
@@ -100,13 +104,14 @@ def describe_arrival(
 
 @hot
 def rank(features: np.ndarray, count: int) -> None:
-    """How far each candidate's cost is above the least, at a coarse and a fine scale."""
-    least = np.inf
+    """How far each candidate's cost is above the least, at two scales, and its start after the first."""
+    least = first = np.inf
     for row in range(count):
-        least = min(least, features[row, 0])
+        least, first = min(least, features[row, 0]), min(first, features[row, 4])
     for row in range(count):
         excess = features[row, 0] - least
         features[row, 1], features[row, 2] = _soft(4 * excess), math.exp(-20 * excess)
+        features[row, 3] = _soft(10 * (features[row, 4] - first))
 
 
 @hot
@@ -173,7 +178,7 @@ def describe_context(w: World, ep: np.record, row: np.ndarray) -> None:
         5 * ep.noise,
         1 / u.batch,
         min(ep.max_wait / unit, 2.0),
-        u.eta / unit,
+        (u.period + u.response - u.price) / unit,
         2 * (ep.now - u.fresh) / unit - 1,
         3 * (u.done - u.fresh - u.response) / unit,
         ep.announce * ep.deciding / u.batch,
@@ -189,9 +194,12 @@ def describe_context(w: World, ep: np.record, row: np.ndarray) -> None:
 def describe_state(w: World, ep: np.record, row: np.ndarray) -> None:
     """For critics: sums over the whole fleet, since the team's return is one too."""
     unit, credit, expiring, backlog, risk, idle, queued = ep.unit, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    short = long = 0.0
     for server in range(ep.first_server, ep.first_server + ep.servers):
         s = w.servers[server]
         ahead = roll(w, ep, s, View(ep.noise, False, -1, np.nan))
+        lead = (ahead.finish - ep.announce * (s.period - s.response) - s.response / 2) / unit
+        short, long = short + s.nu * min(lead, 0.0) ** 2, long + s.nu * max(lead, 0.0) ** 2
         credit += ahead.credit
         expiring += ahead.credit * math.exp(-4 * max(ahead.last.start - ep.min_wait, 0.0) / unit)
         backlog, risk = backlog + s.nu * ahead.finish, risk + s.nu * ahead.spread
@@ -212,6 +220,8 @@ def describe_state(w: World, ep: np.record, row: np.ndarray) -> None:
         backlog / unit / area / ep.users,
         risk / unit / area,
         idle / unit / area,
+        short / area,
+        long / area,
         early / area / 3,
         late / area / 3,
         queued / 5,

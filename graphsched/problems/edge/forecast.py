@@ -87,19 +87,38 @@ def _later(free: float, variance: float, arrival: float) -> tuple[float, float, 
 
 
 @inline
-def _members(w: World, ep: np.record, s: np.record, first: int, last: int, view: View) -> tuple[float, float]:
-    """The cost of these places in the line if their batch ended now, and its rise with that end."""
+def gap_cost(pace: np.record, gap: float) -> float:
+    """What it costs to leave this time between two tasks, if all else goes as planned; 0 at the period."""
+    return (gap - pace.period) * ((gap + pace.period) / 2 + pace.response - pace.price)
+
+
+@inline
+def best_gap(ep: np.record, pace: np.record, response: float) -> float:
+    """The cheapest gap that the limits on the wait allow after a task with this response time."""
+    return min(max(pace.price - pace.response, response + ep.min_wait), response + ep.max_wait)
+
+
+@inline
+def _task(ep: np.record, pace: np.record, gap: float, response: float) -> tuple[float, float]:
+    """A task's area less its gap's worth, with what it forces on the next gap; and the slope by response."""
+    following = best_gap(ep, pace, response)
+    cost = gap * (gap / 2 + response - pace.price) + gap_cost(pace, following)
+    return cost, gap + following + pace.response - pace.price
+
+
+@inline
+def _members(
+    w: World, ep: np.record, s: np.record, places: tuple[int, int], end: float, view: View
+) -> tuple[float, float]:
+    """The cost of these places in the line if their batch ends then, and its slope by that end."""
     cost = weight = 0.0
-    for at in range(s.line + first, s.line + last):
+    for at in range(s.line + places[0], s.line + places[1]):
         u = w.users[w.lines[at]]
         if view.blind and w.lines[at] != view.watch:
-            own = 2 * s.period + s.response - s.price
+            own, slope = _task(ep, s, s.period, end - (u.time - ep.now))
         else:
-            gap = u.time - u.fresh
-            own = gap + u.eta
-            cost += gap * (gap / 2 - u.price) - u.eta * u.response
-        cost -= own * (u.time - ep.now)
-        weight += own
+            own, slope = _task(ep, u, u.time - u.fresh, end - (u.time - ep.now))
+        cost, weight = cost + own, weight + slope
     return cost, weight
 
 
@@ -120,11 +139,29 @@ def _gather(w: World, ep: np.record, s: np.record, first: int, free: float, view
 
 
 @inline
-def _credit(w: World, ep: np.record, s: np.record, last: Batch, weight: float) -> float:
+def _server_time(w: World, ep: np.record, s: np.record, finish: float) -> tuple[float, float]:
+    """The cost of a server that is booked until `finish`, and its slope.
+
+    Its time costs nu. What is still free before the planned wait is over has lost part of that worth,
+    since only users who cut their gap short can book it; before `min_wait` it has lost all.
+    """
+    if not ep.announce:
+        return s.nu * finish, s.nu
+    soonest, rate = max(finish, ep.min_wait), s.target / batch_time(w, s, s.target)
+    early, binding = max(s.period - s.response - soonest, 0.0), s.price - s.period - s.response
+    slope = s.nu - rate * early * (early / 2 + binding) if finish > ep.min_wait else 0.0
+    return s.nu * soonest + rate * early**2 * (early / 6 + binding / 2), slope
+
+
+@inline
+def _filled(w: World, ep: np.record, s: np.record, last: Batch, weight: float) -> float:
+    """What takes the place of `_server_time` if latecomers fill the last batch to the plan's size."""
     if not 0 < last.size < s.target or last.start <= ep.min_wait * ep.announce * (1 - 1e-9):
-        return 0.0
-    time, full = batch_time(w, s, last.size), batch_time(w, s, s.target)
-    return max(s.nu * (time - full * last.size / s.target) - weight * (full - time), 0.0)
+        return np.inf
+    full = batch_time(w, s, s.target)
+    each = s.nu * full / s.target - ep.announce * gap_cost(s, min(s.response + last.start, s.period))
+    longer = weight * (last.start + full - last.end)
+    return _server_time(w, ep, s, last.start + full)[0] + longer - (s.target - last.size) * each
 
 
 @hot
@@ -133,8 +170,8 @@ def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
     if s.serving:
         sigma = ep.sigma if view.noise else 0.0
         free, variance = remaining(batch_time(w, s, s.serving), ep.now - s.began, sigma)
-        cost, slope = _members(w, ep, s, 0, s.serving, view)
-        cost, reach = cost + slope * free, 1.0
+        cost, slope = _members(w, ep, s, (0, s.serving), free, view)
+        reach = 1.0
     batch = watched = Batch(0, -1, 0.0, free, math.sqrt(variance), free, free)
     first = s.serving
     while first < s.listed:
@@ -145,9 +182,10 @@ def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
         batch = Batch(last - first, tail.booking, tail.time - ep.now, free, spread, start, start + time)
         if seen:
             watched = batch
-        own, weight = _members(w, ep, s, first, last, view)
+        own, weight = _members(w, ep, s, (first, last), batch.end, view)
         free, variance, reach = batch.end, variance + (view.noise * time) ** 2, reach * chance
-        cost, slope, first = cost + own + weight * free, slope + weight * reach, last
-    credit = _credit(w, ep, s, batch, weight)
-    cost, slope = cost + s.nu * free - credit, slope + s.nu * reach
+        cost, slope, first = cost + own, slope + weight * reach, last
+    booked, rise = _server_time(w, ep, s, free)
+    credit = max(booked - _filled(w, ep, s, batch, weight), 0.0)
+    cost, slope = cost + booked - credit, slope + rise * reach
     return Forecast(cost, credit, slope, free, math.sqrt(variance), batch, watched)

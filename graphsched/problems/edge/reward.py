@@ -8,7 +8,7 @@ import numpy as np
 
 from graphsched.core.compiled import hot
 from graphsched.problems.edge.events import batch_time
-from graphsched.problems.edge.forecast import Forecast, View, remaining, roll
+from graphsched.problems.edge.forecast import Forecast, View, best_gap, gap_cost, remaining, roll
 from graphsched.problems.edge.world import DECIDING, END, World
 
 
@@ -30,9 +30,8 @@ def hedge(w: World, ep: np.record, s: np.record) -> Forecast:
 def _unlisted(ep: np.record, u: np.record) -> float:
     """The cost of a user in no line, if its next task went as the plan says."""
     if u.state == DECIDING:
-        return u.eta * (ep.now - u.fresh - u.response)
-    gap = max(u.time, ep.now) - u.fresh
-    return (gap - u.period) * ((gap + u.period) / 2 + u.response - u.price)
+        return gap_cost(u, best_gap(ep, u, ep.now - u.fresh))
+    return gap_cost(u, max(u.time, ep.now) - u.fresh)
 
 
 @hot

@@ -38,8 +38,8 @@ USER = _record(
     "first_link links state server line booking task order",
     # When its task is or will be generated; when its newest completed task was generated, and ended.
     "time fresh done wait trapezoids reward"
-    # From the plan. `eta` is the worth of a shorter response, beyond the age of that task itself.
-    " price period response eta batch",
+    # From the plan.
+    " price period response batch",
 )
 SERVER = _record(
     "table max_batch max_queue first_time times target"
@@ -78,7 +78,6 @@ def _users(scenario: Scenario) -> np.ndarray:
     users["server"] = users["line"] = -1
     for name in ("price", "period", "response", "batch"):
         users[name] = paces[name]
-    users["eta"] = paces["period"] + paces["response"] - paces["price"]
     return users
 
 

@@ -1,0 +1,95 @@
+"""The actor of `Head`, compiled, for solving on a CPU.
+
+One episode asks for one small decision at a time, so torch's cost for each call would be nearly all of a
+solve. A test holds this to `Head.forward`.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from torch import Tensor
+
+from graphsched.core.compiled import inline, kernel
+from graphsched.core.env import Decisions
+from graphsched.nn.heads import Head, Tables
+
+Arrays = tuple[np.ndarray, ...]
+
+
+@inline
+def _add_product(out: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
+    """out += x @ weights"""
+    for row in range(len(x)):
+        factor = x[row]
+        if factor != 0:
+            for column in range(len(out)):
+                out[column] += factor * weights[row, column]
+
+
+@kernel
+def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray, seen: Arrays) -> np.ndarray:
+    """[2, C] logits and means. `tables` and `first` are the graph's, the agent's, then the candidate's."""
+    feature_map, context_map, own, peers, last, biases = weights
+    agent, context, offsets, nodes, features = seen
+    hidden, narrow = own.shape
+    h, scores = np.empty((len(nodes), hidden), np.float32), np.empty((2, len(nodes)), np.float32)
+    shared, pooled = np.empty(hidden, np.float32), np.empty(hidden, np.float32)
+    common, out = np.empty(narrow, np.float32), np.empty(narrow, np.float32)
+    for row in range(len(graph)):
+        of_agent = first[1, graph[row]] + agent[row]
+        for k in range(hidden):
+            shared[k], pooled[k] = tables[0][graph[row], k] + tables[1][of_agent, k], 0
+        _add_product(shared, context[row], context_map)
+        for c in range(offsets[row], offsets[row + 1]):
+            for k in range(hidden):
+                h[c, k] = shared[k]
+            for column in range(nodes.shape[1]):
+                embedding = tables[2 + column][first[2 + column, graph[row]] + nodes[c, column]]
+                for k in range(hidden):
+                    h[c, k] += embedding[k]
+            _add_product(h[c], features[c], feature_map)
+            for k in range(hidden):
+                h[c, k] = max(h[c, k], np.float32(0))
+                pooled[k] += h[c, k]
+        pooled /= np.float32(offsets[row + 1] - offsets[row])
+        for k in range(narrow):
+            common[k] = biases[0, k]
+        _add_product(common, pooled, peers)
+        for c in range(offsets[row], offsets[row + 1]):
+            for k in range(narrow):
+                out[k] = common[k]
+            _add_product(out, h[c], own)
+            logit, mean = np.float32(0), biases[1, 0]
+            for k in range(narrow):
+                active = max(out[k], np.float32(0))
+                logit, mean = logit + active * last[0, k], mean + active * last[1, k]
+            scores[0, c], scores[1, c] = logit, mean
+    return scores
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().numpy())
+
+
+class Actor:
+    """It shares the memory of `tables`, and so follows each refresh of the encoder."""
+
+    def __init__(self, head: Head, tables: Tables, first: Mapping[str, np.ndarray]) -> None:
+        role, graphs = head.role, len(tables.graph)
+        last, biases = np.zeros((2, 2, head.own.out_features), np.float32)
+        last[0], biases[0], self._log_std = _array(head.logit.weight), _array(head.peers.bias), np.float32(0)
+        if head.mean is not None and head.log_std is not None:
+            last[1], biases[1] = _array(head.mean.weight), _array(head.mean.bias)
+            self._log_std = np.float32(head.log_std.item())
+        maps = head.feature_map, head.context_map, head.own.weight.T, head.peers.weight.T
+        self._weights = (*map(_array, maps), last, biases)
+        agents = tables.graph.new_zeros(1, head.hidden) if tables.agent is None else tables.agent
+        self._tables = tuple(table.numpy() for table in (tables.graph, agents, *tables.candidate))
+        unused = np.zeros(graphs + 1, np.int64)
+        self._first = np.stack([first[kind] if kind else unused for kind in (None, role.agent, *role.candidate)])
+
+    def __call__(self, d: Decisions, graph: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.float32]:
+        """Logits, means and the log of their standard deviation, each decision on its `graph`."""
+        seen = d.agent, d.context, d.offsets, d.nodes, d.features
+        scores = _score(self._weights, self._tables, self._first, graph, seen)
+        return scores[0], scores[1], self._log_std
