@@ -55,6 +55,8 @@ def _targets(rollout: Rollout, settings: PpoSettings) -> tuple[np.ndarray, np.nd
         agent, rows = move.decisions.agent[usable[rows]], rows[usable[rows]]
         if len(rows):
             group = (instance[rows] * (t.step[-1] + 1) + t.step[rows]) * (agent.max() + 1) + agent
+            # An episode without siblings is judged against its own other decisions.
+            group = group if settings.repeats > 1 else instance[rows]
             advantage[rows] = standardised(against_siblings(advantage[rows], group), instance[rows])
     return advantage.astype(np.float32), returns.astype(np.float32)
 

@@ -86,7 +86,9 @@ class Actor:
         agents = tables.graph.new_zeros(1, head.hidden) if tables.agent is None else tables.agent
         self._tables = tuple(table.numpy() for table in (tables.graph, agents, *tables.candidate))
         unused = np.zeros(graphs + 1, np.int64)
-        self._first = np.stack([first[kind] if kind else unused for kind in (None, role.agent, *role.candidate)])
+        self._first = np.stack(
+            [first[kind] if kind else unused for kind in (None, role.agent, *role.candidate)]
+        )
 
     def __call__(self, d: Decisions, graph: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.float32]:
         """Logits, means and the log of their standard deviation, each decision on its `graph`."""

@@ -72,7 +72,9 @@ def tuned_rule(scenario: Scenario) -> Rule:
     timeouts = [quickest * factor for factor in (0.125, 0.25, 0.5, 1, 2, 3)]
     starts = [(1, 0.0), *itertools.product(_sizes(scenario)[1:], timeouts)]
     grid = itertools.product((SHORTEST_QUEUE, EXPECTED_COMPLETION, HOME), waits, starts)
-    return _race(scenario, [Rule(router, wait, *start, homes) for router, wait, start in grid], 1)[0]
+    return _race(
+        scenario, [Rule(router, wait, *start)._replace(homes=homes) for router, wait, start in grid], 1
+    )[0]
 
 
 def _neighbours(largest: np.ndarray, unit: float) -> Iterator[Callable[[Rule], Rule]]:

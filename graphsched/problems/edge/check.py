@@ -114,7 +114,7 @@ def _length_faults(
         ),
     )
     if sigma and abs(off.sum()) > _SIGMAS * sigma * np.sqrt(len(off)) + rounding.sum():
-        yield f"batches take {np.mean(lengths / due):.3f} x their batch_time on average, which noise cannot explain"
+        yield f"batches average {np.mean(lengths / due):.3f} x their batch_time, which noise cannot explain"
 
 
 def _server_faults(scenario: Scenario, server: Server, t: _Tasks) -> Iterator[str]:

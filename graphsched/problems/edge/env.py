@@ -105,7 +105,7 @@ def _step(
     choice: np.ndarray,
     value: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Team rewards, discounts, and the first decision with a bad action (or -1), in which case none is taken."""
+    """Team rewards, discounts and -1; or, with no action taken, the first decision that has a bad one."""
     reward, discount = np.zeros(len(w.episodes)), np.zeros(len(w.episodes))
     for row in range(len(running)):
         chosen = offsets[row] + choice[row]
@@ -122,7 +122,7 @@ def _step(
             list_offers(w, ep, only, unseen)
             take(w, ep, only[0], 0.0)
         reward[ep.index] = team_reward(w, ep)
-        discount[ep.index] = (ep.role != END) * math.exp((began - ep.now) / (2 * ep.unit))
+        discount[ep.index] = (ep.role != END) * math.exp((began - ep.now) / (4 * ep.unit))
     return reward, discount, -1
 
 

@@ -154,7 +154,7 @@ def start(w: World, ep: np.record) -> None:
 
 @inline
 def _can_arrive(w: World, u: np.record) -> bool:
-    for link in range(u.first_link, u.first_link + u.links):  # noqa: SIM110 (Numba has no generators here)
+    for link in range(u.first_link, u.first_link + u.links):
         if has_room(w.servers[w.links[link].server]):
             return True
     return False

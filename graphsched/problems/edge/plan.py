@@ -15,7 +15,7 @@ from graphsched.core.memo import per_instance
 from graphsched.problems.edge.instance import Scenario
 
 PACE = np.dtype([(name, "f8") for name in ("price", "period", "response", "nu", "batch", "load")])
-"""`price` is the marginal age of one more user, `nu` the worth of server time, and `load` a count of users."""
+"""`price` is the marginal age of one more user, `nu` the worth of server time, `load` a count of users."""
 _LEVELS, _PASSES = 160, 60
 
 

@@ -169,5 +169,5 @@ def average_ages(world: World) -> np.ndarray:
 def trace_of(world: World, episode: int, scenario: Scenario) -> Trace:
     tasks = world.tasks[: world.logged[0]]
     own = tasks[tasks["episode"] == episode]
-    columns = (own[name].copy() for name in ("user", "server", "generated", "start", "end"))
-    return Trace(*columns, server_names=tuple(server.name for server in scenario.servers))
+    columns = {name: own[name].copy() for name in ("user", "server", "generated", "start", "end")}
+    return Trace(**columns, server_names=tuple(server.name for server in scenario.servers))

@@ -115,8 +115,8 @@ def covered(write, coverage, servers="[[servers]]\nname = 'gpu'\nbatch_time = [2
     """A thousandth of a degree is 111 m of latitude, and 56 m of longitude at 60 degrees."""
     write("sites.csv", "id,lat,lon\nn,60.001,10\ns,59.999,10\n")
     write("users.csv", "Longitude;Latitude\n10;60\n10,002;60,001\n10,004;59,999\n")
-    text = f"max_wait = 9\nhorizon = 50\n[coverage]\nsites = 'sites.csv'\nusers = 'users.csv'\n{coverage}\n{servers}"
-    return graphsched.read("edge", write("s.toml", text))
+    head = "max_wait = 9\nhorizon = 50\n[coverage]\nsites = 'sites.csv'\nusers = 'users.csv'"
+    return graphsched.read("edge", write("s.toml", f"{head}\n{coverage}\n{servers}"))
 
 
 def test_coverage_comes_from_coordinates_and_a_radius(write):
