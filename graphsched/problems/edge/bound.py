@@ -2,18 +2,20 @@
 
 For prices nu_j, eta_i >= 0, a reachable server j and a batch size b with time p, let
 K = nu_j p / b + eta_i (p + min_wait), and L_i the least x / 2 + p - eta_i + K / x over j, b and x >= x_min.
-The average age is at least (sum L_i - sum nu_j) / N for any prices; cutting planes find good ones.
+The average age is at least (sum L_i - sum nu_j) / N for any prices. Cutting planes improve the plan's.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from graphsched.core.memo import per_instance
 from graphsched.problems.edge.instance import Scenario
+from graphsched.problems.edge.plan import plan_of
 
 _GAP, _ROUNDS = 1e-7, 200
-_WORK = 300_000
+_WORK = 100_000
 """Rows summed over all the LPs. Large fleets stop here, with a bound that is valid but less tight."""
 
 
@@ -44,19 +46,15 @@ def _cuts(fleet: _Fleet, nu: np.ndarray, eta: np.ndarray) -> tuple[np.ndarray, n
     return costs, planes
 
 
-def _best_bound(fleet: _Fleet) -> float:
+def _best_bound(fleet: _Fleet, start: np.ndarray) -> float:
+    """Prices are nu, then eta. Each LP stays in a box around the best so far, or it would swing wildly."""
     from scipy import optimize, sparse
 
     (classes, servers), users = fleet.reach.shape, fleet.counts.sum()
     gain = np.concatenate([np.full(servers, -1.0), np.zeros(classes), fleet.counts]) / users
-    longest = max(time.max() for time in fleet.tables) + fleet.min_wait
-    limits = [(0, (users * longest) ** 2)] * servers + [(0, longest)] * classes + [(None, None)] * classes
-    rate = sum(max(np.arange(1, len(time) + 1) / time) for time in fleet.tables)
-    best = np.concatenate([np.full(servers, users**2 / rate / servers / 2), np.zeros(classes)])
-    prices, bound, work = best, -np.inf, 0
+    best, prices, bound, work = start, start, -np.inf, 0
     rows, heights = list[sparse.coo_array](), list[np.ndarray]()
     for _ in range(_ROUNDS):
-        # Planes between the best prices and the LP's keep it from swinging between extremes.
         for point in (prices, (prices + 3 * best) / 4):
             costs, planes = _cuts(fleet, point[:servers], point[servers:])
             least = costs.min(axis=1)
@@ -71,6 +69,8 @@ def _best_bound(fleet: _Fleet) -> float:
             rows.append(sparse.coo_array((entries, places), shape=(len(own), len(gain))))
             heights.append(height)
         matrix, height = sparse.vstack(rows, format="csr"), np.concatenate(heights)
+        reach = 0.1 * best + 0.05
+        limits = [*zip(np.maximum(best - reach, 0), best + reach, strict=True), *[(None, None)] * classes]
         found = optimize.linprog(-gain, matrix, height, bounds=limits)
         work += len(height)
         if not found.success or -found.fun - bound < _GAP * bound or work > _WORK:
@@ -88,8 +88,10 @@ def lower_bound(scenario: Scenario) -> float | None:
     if any(server.service_times for server in scenario.servers):
         return None
     quickest = np.array([server.batch_time.min() for server in scenario.servers])
-    unit, (reach, counts) = quickest.min(), np.unique(scenario.reach, axis=0, return_counts=True)
+    unit, plan = quickest.min(), plan_of(replace(scenario, max_wait=np.inf))
+    reach, members, counts = np.unique(scenario.reach, axis=0, return_index=True, return_counts=True)
+    eta = np.maximum(plan.users["period"] + plan.users["response"] - plan.users["price"], 0)[members]
     service = np.where(reach, quickest, np.inf).min(axis=1) * (scenario.service_noise == 0)
     tables = [server.batch_time / unit for server in scenario.servers]
     fleet = _Fleet(reach, counts, tables, scenario.min_wait / unit, (scenario.min_wait + service) / unit)
-    return float(unit * _best_bound(fleet))
+    return float(unit * _best_bound(fleet, np.append(plan.servers["nu"] / unit**2, eta / unit)))

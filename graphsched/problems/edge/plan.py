@@ -16,7 +16,7 @@ from graphsched.problems.edge.instance import Scenario
 
 PACE = np.dtype([(name, "f8") for name in ("price", "period", "response", "nu", "batch", "load")])
 """`price` is the marginal age of one more user, `nu` the worth of server time, `load` a count of users."""
-_LEVELS, _PASSES = 160, 60
+_LEVELS, _PASSES, _GAP = 160, 400, 1e-3
 
 
 class Plan(NamedTuple):
@@ -51,6 +51,8 @@ def _supply(table: np.ndarray, users: int, min_wait: float, max_wait: float, pac
     for level in range(_LEVELS):
         price = low * (high / low) ** (max(level - 1, 0) / (_LEVELS - 2))
         _pace_at(table, price, min_wait, max_wait, paces[level])
+        # Where a limit on the wait fixes the load, the price would otherwise be anything in a range.
+        paces[level].load *= (price / low) ** 0.002
     paces[0].load = 0.0
 
 
@@ -64,26 +66,45 @@ def _price_of(paces: np.ndarray, load: float) -> float:
     return paces[low].price + min(max(along, 0.0), 1.0) * (paces[high].price - paces[low].price)
 
 
+@inline
+def _evening(dear: np.ndarray, cheap: np.ndarray, loads: tuple[float, float], most: float) -> float:
+    """The load to move, up to `most`, that makes two servers' prices equal."""
+    low, high = 0.0, most
+    if _price_of(dear, loads[0] - most) >= _price_of(cheap, loads[1] + most):
+        return most
+    for _ in range(24):
+        moved = (low + high) / 2
+        still_dearer = _price_of(dear, loads[0] - moved) > _price_of(cheap, loads[1] + moved)
+        low, high = (moved, high) if still_dearer else (low, moved)
+    return high
+
+
 @kernel
 def _balance(supply: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Frank-Wolfe, one user at a time: each moves a falling part of itself to its cheapest server."""
+    """Loads and prices. Each user in turn evens out the dearest server it uses and the cheapest it reaches."""
     users, servers = reach.shape
-    share, load = np.zeros((users, servers)), np.zeros(servers)
-    price = np.array([supply[server, 0].price for server in range(servers)])
-    for done in range(_PASSES):
-        step = 2 / (done + 2)
+    share = reach / reach.sum(axis=1).reshape(users, 1)
+    load = share.sum(axis=0)
+    price = np.array([_price_of(supply[server], load[server]) for server in range(servers)])
+    for _ in range(_PASSES):
+        settled = True
         for user in range(users):
-            best = -1
+            dear = cheap = -1
             for server in range(servers):
-                if reach[user, server] and (best < 0 or price[server] < price[best]):
-                    best = server
-            for server in range(servers):
-                moved = step * ((server == best) - share[user, server])
-                if moved != 0:
-                    share[user, server] += moved
-                    load[server] += moved
+                if reach[user, server] and (cheap < 0 or price[server] < price[cheap]):
+                    cheap = server
+                if share[user, server] > 0 and (dear < 0 or price[server] > price[dear]):
+                    dear = server
+            if price[dear] > price[cheap] * (1 + _GAP):
+                moved = _evening(supply[dear], supply[cheap], (load[dear], load[cheap]), share[user, dear])
+                settled = False
+                for server, change in ((dear, -moved), (cheap, moved)):
+                    share[user, server] += change
+                    load[server] += change
                     price[server] = _price_of(supply[server], load[server])
-    return share, price
+        if settled:
+            break
+    return load, price
 
 
 @kernel
@@ -99,9 +120,12 @@ def plan_of(scenario: Scenario) -> Plan:
     supply, servers = np.empty((count, _LEVELS), PACE), np.empty(count, PACE)
     for table, server, paces in zip(tables, scenario.servers, supply, strict=True):
         _supply(table, len(server.reaches), *waits, paces)
-    share, price = _balance(supply, scenario.reach)
+    load, price = _balance(supply, scenario.reach)
     for index, table in enumerate(tables):
         _settle(table, price[index], *waits, servers[index:])
-    servers["load"] = share.sum(axis=0)
+    servers["load"], offered = load, np.where(scenario.reach, price, np.inf)
+    # Many splits give these loads; this one treats like users alike.
+    share = (offered <= offered.min(axis=1, keepdims=True) * (1 + 10 * _GAP)) * (load + 1e-9)
+    share /= share.sum(axis=1, keepdims=True)
     users = (share @ servers.view(float).reshape(count, -1)).view(PACE).ravel()
-    return Plan(servers, users, share, float(np.mean(users["period"] / 2 + users["response"])))
+    return Plan(servers, users, share, float(users["price"].sum() - servers["nu"].sum()) / scenario.users)
