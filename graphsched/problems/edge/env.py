@@ -122,7 +122,7 @@ def _step(
             list_offers(w, ep, only, unseen)
             take(w, ep, only[0], 0.0)
         reward[ep.index] = team_reward(w, ep)
-        discount[ep.index] = (ep.role != END) * math.exp((began - ep.now) / (4 * ep.unit))
+        discount[ep.index] = (ep.role != END) * math.exp((began - ep.now) / (2 * ep.unit))
     return reward, discount, -1
 
 

@@ -34,7 +34,17 @@ class EdgeProblem(Problem[Scenario, Trace]):
         # Many users on few servers is how a small fleet shows the large batches of a large one.
         "sizes": ["4-40", "16-40", "30-40x2-4"],
         # Episodes of one fleet drift apart within a few events, so siblings would be no baseline.
-        "ppo": {"instances": 96, "repeats": 1, "max_steps": 320, "minibatches": 12, "entropy": 0.003},
+        "ppo": {
+            "instances": 96,
+            "repeats": 1,
+            "max_steps": 320,
+            "epochs": 2,
+            "minibatches": 12,
+            "gae_lambda": 0.97,
+            "entropy": 0.003,
+            "reward_scale": 0.5,
+        },
+        "network": {"depth": 1},
         "validation": {"instances": 32, "every": 50},
     }
     baselines = MappingProxyType(BASELINES)
