@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, warn
 
 NULLS = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "\\n"}
@@ -136,7 +136,7 @@ def parse_table(
 def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
     width = len(table.header)
     for line, cells in records:
-        comment = cells and cells[0].startswith("#") and not any(cells[1:])
+        comment = cells and cells[0].startswith(("#", "```")) and not any(cells[1:])
         if not any(cells) or comment or cells == table.header:
             continue
         if any(cells[width:]):
@@ -146,7 +146,24 @@ def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
             raise InputError(cause, table.path, f"line {line}")
         table.rows.append(cells[:width] + [""] * (width - len(cells)))
         table.lines.append(line)
+    if _ends_in_totals(table.rows):
+        table.rows.pop()
+        warn(f"{table.path}: line {table.lines.pop()} holds the columns' totals, and is left out")
     return table
+
+
+def _ends_in_totals(rows: list[list[str]]) -> bool:
+    """The last row has a label and nothing else but sums of the rows above, so a task named Total stays."""
+
+    def adds_up(column: int, decimal: str) -> bool:
+        *parts, whole = (_to_float(_bare_number(row[column]) or "0", decimal) for row in rows)
+        return math.isclose(sum(parts), whole, rel_tol=1e-3)
+
+    if len(rows) < 3:
+        return False
+    filled = [column for column, cell in enumerate(rows[-1]) if cell]
+    sums = [column for column in filled if key(rows[-1][column]) not in ("total", "totals", "grandtotal")]
+    return 0 < len(sums) < len(filled) and all(adds_up(at, ".") or adds_up(at, ",") for at in sums)
 
 
 def has_columns(*choices: Collection[str]) -> Callable[[list[str]], bool]:

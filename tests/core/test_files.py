@@ -4,7 +4,7 @@ import os
 import numpy as np
 import pytest
 
-from graphsched import InputError
+from graphsched import InputError, InputWarning
 from graphsched.core.files import read_text, write_atomic
 from graphsched.core.sizes import parse_size
 from graphsched.core.tables import has_columns, parse_table, write_table
@@ -61,6 +61,17 @@ def table(text):
 def test_tables_as_people_save_them(text):
     found = table(text)
     assert (found.texts(0), found.numbers(1)) == (["x", "y"], [1234.5, 2.0])
+
+
+@pytest.mark.parametrize("text", ["a,b\nx,1.5\ny,2\nTotal,3.5\n", "a;b\nx;1,5\ny;2\nGrand total:;3,5\n"])
+def test_a_row_of_totals_is_left_out_with_a_warning(text):
+    with pytest.warns(InputWarning, match="line 4 holds the columns' totals"):
+        assert table(text).numbers(1) == [1.5, 2]
+
+
+@pytest.mark.parametrize("last", ["total,4,", "total,3.5,y", "z,3.5,"])
+def test_a_row_that_only_resembles_totals_stays(last):
+    assert len(table(f"```csv\na,b,c\nx,1.5,\ny,2,x\n{last}\n```\n").rows) == 3
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def _evening(dear: np.ndarray, cheap: np.ndarray, loads: tuple[float, float], mo
 
 @kernel
 def _balance(supply: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Loads and prices. Each user in turn evens out the dearest server it uses and the cheapest it reaches."""
+    """Loads and prices. Each user in turn evens out its dearest server and the cheapest that it reaches."""
     users, servers = reach.shape
     share = reach / reach.sum(axis=1).reshape(users, 1)
     load = share.sum(axis=0)
