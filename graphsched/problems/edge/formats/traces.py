@@ -1,6 +1,5 @@
 """Trace files: JSON, or CSV with the same columns."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from graphsched.core.files import looks_like_json, parse_json, read_text, require_format, write_atomic
-from graphsched.core.settings import Record, validate
-from graphsched.core.tables import has_columns, parse_table, write_table
+from graphsched.core.files import looks_like_json, read_text
+from graphsched.core.rows import parse_rows, write_rows
+from graphsched.core.settings import Record
+from graphsched.core.tables import has_columns, parse_table
 from graphsched.problems.edge.trace import Trace
 
 FORMAT = 1
@@ -39,10 +39,7 @@ def _trace(users: Sequence[Any], servers: Sequence[str], *times: Sequence[float 
 def read_trace(path: Path) -> Trace:
     text = read_text(path)
     if looks_like_json(text):
-        data = parse_json(text, path)
-        if isinstance(data, dict):
-            require_format(data.get("format", FORMAT), FORMAT, path)
-        rows = validate(_File, data, path).tasks
+        rows = parse_rows(text, path, _File, FORMAT).tasks
         return _trace(*([getattr(row, name) for row in rows] for name in COLUMNS))
     needs = "the columns user, server, generated, start and end"
     table = parse_table(text, path, has_columns(*([name] for name in COLUMNS)), needs, may_be_empty=True)
@@ -58,8 +55,4 @@ def _rows(trace: Trace) -> Iterator[tuple[Any, ...]]:
 
 
 def write_trace(trace: Trace, path: Path) -> None:
-    if path.suffix.lower() == ".csv":
-        write_atomic(path, write_table(COLUMNS, _rows(trace)))
-    else:
-        rows = ",\n".join("  " + json.dumps(dict(zip(COLUMNS, row, strict=True))) for row in _rows(trace))
-        write_atomic(path, f'{{"format": {FORMAT}, "tasks": [\n{rows}\n]}}\n')
+    write_rows(path, COLUMNS, _rows(trace), FORMAT)

@@ -1,11 +1,11 @@
 """Schedule files: JSON, or CSV with the same columns."""
 
-import json
 from pathlib import Path
 
-from graphsched.core.files import looks_like_json, parse_json, read_text, require_format, write_atomic
-from graphsched.core.settings import Record, validate
-from graphsched.core.tables import has_columns, parse_table, write_table
+from graphsched.core.files import looks_like_json, read_text
+from graphsched.core.rows import parse_rows, write_rows
+from graphsched.core.settings import Record
+from graphsched.core.tables import has_columns, parse_table
 from graphsched.problems.workflow.schedule import Placement, Schedule
 
 FORMAT = 1
@@ -28,10 +28,7 @@ class _File(Record):
 def read_schedule(path: Path) -> Schedule:
     text = read_text(path)
     if looks_like_json(text):
-        data = parse_json(text, path)
-        if isinstance(data, dict):
-            require_format(data.get("format", FORMAT), FORMAT, path)
-        return Schedule(tuple(Placement(**dict(row)) for row in validate(_File, data, path).tasks))
+        return Schedule(tuple(Placement(**dict(row)) for row in parse_rows(text, path, _File, FORMAT).tasks))
     table = parse_table(text, path, has_columns(*_REQUIRED), "the columns id, vm, start and end")
     task, vm, start, end = (table.find(names) or 0 for names in _REQUIRED)
     stated = (table.find([name]) for name in ("energyj", "carbong"))
@@ -46,8 +43,4 @@ def read_schedule(path: Path) -> Schedule:
 
 
 def write_schedule(schedule: Schedule, path: Path) -> None:
-    if path.suffix.lower() == ".csv":
-        write_atomic(path, write_table(Placement._fields, schedule.tasks))
-    else:
-        rows = ",\n".join("  " + json.dumps(row._asdict()) for row in schedule.tasks)
-        write_atomic(path, f'{{"format": {FORMAT}, "tasks": [\n{rows}\n]}}\n')
+    write_rows(path, Placement._fields, schedule.tasks, FORMAT)
