@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from graphsched.methods.figures import drawing
 from graphsched.methods.result import Result
 from graphsched.methods.solver import Solver
@@ -25,11 +27,8 @@ class Front:
             figure.set_size_inches(8, 5.5)
             axes, results = figure.subplots(), list(self.points.values())
             axes.plot(*self._columns(results), "o-", color="black", markersize=4, label=results[0].method)
-            for weight, result in self.points.items():
-                point = [result.metrics[name] for name in self.axes]
-                axes.annotate(
-                    f"{weight:g}", point, xytext=(-4, -10), textcoords="offset points", size=7, ha="right"
-                )
+            for label, point in self._labels():
+                axes.annotate(label, point, xytext=(-7, -12), textcoords="offset points", size=7, ha="right")
             for position, (name, result) in enumerate(self.baselines.items()):
                 marker, colour = "osD^v<>"[position % 7], f"C{position % 10}"
                 style = {"marker": marker, "facecolors": "none", "edgecolors": colour, "linewidths": 1.5}
@@ -37,9 +36,23 @@ class Front:
             axes.set(
                 xlabel=self.axes[0], ylabel=self.axes[1], title="Pareto front; each point shows its weight"
             )
+            axes.margins(x=0.1)
             axes.grid(alpha=0.3)
             axes.legend()
         return figure
+
+    def _labels(self) -> list[tuple[str, tuple[float, float]]]:
+        """Points too close for a label each share one, which gives the range of their weights."""
+        points = np.transpose(self._columns(list(self.points.values())))
+        near = 0.03 * np.ptp(self._columns([*self.points.values(), *self.baselines.values()]), axis=1)
+        groups: list[tuple[list[float], np.ndarray]] = []
+        for weight, point in zip(self.points, points, strict=True):
+            if not groups or (abs(point - groups[-1][1]) > near).any():
+                groups.append(([], point))
+            groups[-1][0].append(weight)
+        return [
+            (" to ".join(f"{w:g}" for w in sorted({min(own), max(own)})), (x, y)) for own, (x, y) in groups
+        ]
 
     def _columns(self, results: Sequence[Result]) -> list[list[float]]:
         return [[result.metrics[name] for result in results] for name in self.axes]
