@@ -76,7 +76,7 @@ def _same(a: Graph, b: Graph) -> bool:
 
 
 def _check_baselines_and_files(problem: Problem[Any, Any], instance: Any, graph: Graph) -> None:
-    bound = problem.bound(instance)
+    bound, slack = problem.bound(instance), problem.bound_slack(instance) + 1e-9
     with tempfile.TemporaryDirectory() as folder:
         stored = problem.read(problem.write(instance, Path(folder, "instance")), problem.options())
         _require(_same(graph, problem.graph(stored)), "an instance changed when written and read")
@@ -84,7 +84,7 @@ def _check_baselines_and_files(problem: Problem[Any, Any], instance: Any, graph:
             solution = baseline(instance, np.random.default_rng(0))
             report = problem.check(instance, solution)
             _require(report.feasible, f"baseline {name} is infeasible: {report.violations[:3]}")
-            beaten = bound is not None and report.objective is not None and report.objective < bound - 1e-9
+            beaten = bound is not None and report.objective is not None and report.objective < bound - slack
             _require(not beaten, f"baseline {name} is below the lower bound")
             problem.write_solution(solution, Path(folder, "solution.json"))
             reread = problem.check(stored, problem.read_solution(Path(folder, "solution.json")))

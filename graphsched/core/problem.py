@@ -100,6 +100,10 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         """A lower bound on the objective, if one is known."""
         return None
 
+    def bound_slack(self, instance: InstanceT) -> float:
+        """How far a finite run may fall below a `bound` that holds for the long-run average."""
+        return 0.0
+
     def search(
         self, instance: InstanceT, start: SolutionT, seconds: float, rng: np.random.Generator
     ) -> SolutionT:

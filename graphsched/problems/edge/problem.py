@@ -103,5 +103,9 @@ class EdgeProblem(Problem[Scenario, Trace]):
     def bound(self, instance: Scenario) -> float | None:
         return lower_bound(instance)
 
+    def bound_slack(self, instance: Scenario) -> float:
+        """Each end of the window cuts a sawtooth of period x <= 2L, which moves its area by up to x^2 / 8."""
+        return (lower_bound(instance) or 0.0) ** 2 / (instance.horizon - instance.warmup)
+
 
 PROBLEM = EdgeProblem()

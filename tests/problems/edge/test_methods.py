@@ -6,6 +6,7 @@ from hypothesis import given, settings
 
 import graphsched
 from graphsched.problems.edge.baselines import BASELINES
+from graphsched.core import get_problem
 from graphsched.problems.edge.bound import lower_bound
 from graphsched.problems.edge.plan import plan_of
 from tests.problems.edge.cases import scenario, scenarios
@@ -27,6 +28,17 @@ def test_the_bounds_of_the_six_scenarios(data, published):
     for name, figures in published.items():
         bound = lower_bound(graphsched.read("edge", data / f"scenarios/{name}.toml"))
         assert bound == pytest.approx(figures["lower-bound"], abs=0.011), name
+
+
+def test_a_window_falls_below_the_long_run_bound_by_no_more_than_its_slack():
+    # One user's best age is a sawtooth from 2 to 5, of mean 3.5. These windows hold part of a tooth.
+    problem, dips = get_problem("edge"), []
+    for horizon in np.arange(60, 63, 0.25):
+        instance = scenario(1, [2], warmup=30, horizon=horizon)
+        assert problem.bound(instance) == pytest.approx(3.5)
+        dips.append(3.5 - graphsched.solve("edge", instance, method="shortest-queue").objective)
+        assert dips[-1] <= problem.bound_slack(instance)
+    assert max(dips) > 0
 
 
 def test_the_plan_meets_the_bound_where_max_wait_is_ample_and_heeds_it_elsewhere():
@@ -67,27 +79,28 @@ def test_the_shipped_models_beat_their_baselines_on_a_larger_fleet():
     assert local.feasible and local.objective < 0.95 * ages["expected-completion"]
 
 
-@pytest.mark.parametrize("env", [{}, {"announce": False, "reward": "reference"}])
-def test_training_lowers_the_age(env, tmp_path):
-    rows, small = [], {"instances": 24, "max_steps": 96, "minibatches": 4}
-    keys = {"sizes": ["4-10"], "generator": {"length": 20}, "validation": {"instances": 6, "every": 1}}
-    first = graphsched.train("edge", out=tmp_path / "a", updates=0, env=env, **keys)
-    keys["validation"]["every"] = 20
-    graphsched.train(
-        "edge",
-        out=tmp_path / "b",
-        updates=20,
-        env=env,
-        ppo=small,
-        on_update=lambda _, x: rows.append(x),
-        **keys,
-    )
+# The reference reward learns slowly and unevenly, so one short run of it shows little.
+@pytest.mark.parametrize(("env", "seeds"), [({}, 1), ({"announce": False, "reward": "reference"}, 3)])
+def test_training_lowers_the_age(env, seeds, tmp_path):
     fleets = graphsched.generate("edge", "8", 6, length=20)
-    before, after = (
-        np.mean([graphsched.solve("edge", x, model=model).objective for x in fleets])
-        for model in (first, tmp_path / "b")
-    )
-    assert len(rows) == 20 and after < 0.97 * before
+    keys = {
+        "env": env,
+        "sizes": ["4-10"],
+        "generator": {"length": 20},
+        "ppo": {"instances": 64, "max_steps": 192, "minibatches": 8},
+        "validation": {"instances": 6, "every": 20},
+    }
+
+    def age_after(updates, seed):
+        rows, out = [], tmp_path / f"{updates}-{seed}"
+        graphsched.train(
+            "edge", out=out, updates=updates, seed=seed, on_update=lambda _, x: rows.append(x), **keys
+        )
+        assert len(rows) == updates
+        return np.mean([graphsched.solve("edge", x, model=out).objective for x in fleets])
+
+    before, after = (np.mean([age_after(updates, seed) for seed in range(seeds)]) for updates in (0, 20))
+    assert after < 0.97 * before
 
 
 def test_the_plot_shows_each_servers_batches_below_the_ages(tmp_path):
