@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 import graphsched
-from graphsched.problems.edge.baselines import BASELINES
 from graphsched.core import get_problem
+from graphsched.problems.edge.baselines import BASELINES
 from graphsched.problems.edge.bound import lower_bound
 from graphsched.problems.edge.plan import plan_of
 from tests.problems.edge.cases import scenario, scenarios
