@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, unknown
 from graphsched.core.problem import Report
 from graphsched.core.registry import get_problem, problem_names
 from graphsched.core.settings import merged, validate
@@ -31,6 +31,17 @@ class Comparison:
     """By method."""
     bound: float | None
     """A lower bound on the objective, where the problem has one."""
+
+
+def split_options(problem: str, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that are for the problem's methods, and those that are for reading."""
+    kind = get_problem(problem)
+    for name in options.keys() - {*kind.method_settings.model_fields, *kind.options.model_fields}:
+        raise InputError(
+            unknown("key", name, [*kind.options.model_fields, *kind.method_settings.model_fields])
+        )
+    settings = {name: x for name, x in options.items() if name in kind.method_settings.model_fields}
+    return settings, {name: x for name, x in options.items() if name not in settings}
 
 
 def read(problem: str, source: Any = None, **options: Any) -> Any:
@@ -84,8 +95,9 @@ def solve(
     seed: int = 0,
     **options: Any,
 ) -> Result:
-    """Solve with `policy`, `search` (the default where there is one) or a baseline, and check the answer."""
-    solver = Solver(get_problem(problem), model, samples, time_limit, seed)
+    """Solve with a method that uses a network, or with a baseline, and check the answer."""
+    settings, options = split_options(problem, options)
+    solver = Solver(get_problem(problem), model, samples, time_limit, seed, settings)
     return solver(read(problem, source, **options), method or solver.learned[0])
 
 
@@ -109,14 +121,14 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Every method, or the named ones, on one instance, beside the lower bound."""
-    solver, instance = (
-        Solver(get_problem(problem), model, samples, time_limit, seed),
-        read(problem, source, **options),
-    )
+    settings, options = split_options(problem, options)
+    solver = Solver(get_problem(problem), model, samples, time_limit, seed, settings)
+    instance = read(problem, source, **options)
     for method in methods or ():
         solver.require(method)
     return Comparison(
-        {name: solver(instance, name) for name in methods or solver.methods}, solver.problem.bound(instance)
+        {name: solver(instance, name) for name in methods or solver.methods_for(instance)},
+        solver.problem.bound(instance),
     )
 
 

@@ -43,3 +43,10 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def calls(tmp_path, monkeypatch):
+    """The file in which the evaluators of `games.cases` note their calls."""
+    monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
+    return tmp_path / "calls"

@@ -33,8 +33,13 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     ) -> None:
         """Scheduling with graph neural networks. COMMAND PROBLEM --help adds that problem's own flags."""
 
+    reading, solving = (
+        ([problem.options], [problem.options, problem.method_settings]) if problem else ([], [])
+    )
     for command in (commands.solve, commands.check, commands.inspect, commands.compare):
-        app.command()(with_flags(command, problem.options if problem else Settings))
+        app.command()(
+            with_flags(command, *(solving if command in (commands.solve, commands.compare) else reading))
+        )
     app.command()(with_flags(commands.generate, problem.generator_settings if problem else Settings))
     app.command()(commands.train)
     return app

@@ -33,6 +33,10 @@ def _answer(result: Result) -> dict[str, Any]:
     return {**_verdict(result.problem, result), "method": result.method, "seconds": result.seconds}
 
 
+def _is_stream(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo()
+
+
 def _require_writable(outputs: list[Path | None], inputs: list[Any]) -> None:
     """Fail before the work is done, not after, and never write over an input."""
     taken = {Path(each).resolve() for each in inputs if isinstance(each, str | Path)}
@@ -46,7 +50,7 @@ def solve(
     problem: Name,
     source: Input = None,
     method: Annotated[
-        str | None, Option(help="search (the default, if there is one), policy or a baseline.")
+        str | None, Option(help="policy, a baseline, or one of the problem's own: search, maddpg.")
     ] = None,
     model: Model = None,
     samples: Samples = 1,
@@ -61,13 +65,19 @@ def solve(
     **options: Any,
 ) -> None:
     """Solve an instance, and check the answer."""
-    _require_writable([out, plot], [source, *options.values()])
+    settings, options = api.split_options(problem, options)
+    if out and "history" in get_problem(problem).method_settings.model_fields and not _is_stream(out):
+        settings.setdefault("history", f"{out}.history.jsonl")
+    history = Path(settings["history"]) if "history" in settings else None
+    _require_writable([out, plot, history], [source, *options.values()])
     if plot:
         image_format(plot)
     instance = api.read(problem, source, **options)
     effort: dict[str, Any] = {"model": model, "samples": samples, "time_limit": time_limit, "seed": seed}
     front = api.pareto(problem, instance, method=method or "policy", **effort) if pareto else None
-    result = api.solve(problem, instance, method=method or ("policy" if pareto else None), **effort)
+    result = api.solve(
+        problem, instance, method=method or ("policy" if pareto else None), **effort, **settings
+    )
     answer = _answer(result)
     if front:
         answer["pareto"] = [{"weight": weight, **point.metrics} for weight, point in front.points.items()]
@@ -76,7 +86,7 @@ def solve(
     if plot:
         (front or result).plot(plot)
     show(answer, as_json)
-    raise typer.Exit(0 if result.feasible else 1)
+    raise typer.Exit(1 if result.claims_feasible and not result.feasible else 0)
 
 
 def check(
@@ -109,7 +119,8 @@ def _comparison_rows(found: api.Comparison, best: str) -> Iterator[dict[str, Any
 
     for name, result in found.results.items():
         verdict = {"feasible": result.feasible, "seconds": round(result.seconds, 3)}
-        yield {**row(name, result.objective), **result.metrics, **verdict}
+        figures = {key: x for key, x in result.metrics.items() if isinstance(x, int | float)}
+        yield {**row(name, result.objective), **figures, **verdict}
     if found.bound is not None:
         yield row("lower bound", found.bound)
 
@@ -126,9 +137,14 @@ def compare(
 ) -> None:
     """Show the policy beside every baseline and the lower bound."""
     paths: list[Path | None] = list(sources) if sources else [None]
+    settings, options = api.split_options(problem, options)
+    if settings.keys() & {"history", "resume"}:
+        raise InputError("a history is of one run, so --history and --resume are for solve")
     instances, entries = [api.read(problem, path, **options) for path in paths], []
     for path, instance in zip(paths, instances, strict=True):
-        found = api.compare(problem, instance, model=model, samples=samples, time_limit=time_limit, seed=seed)
+        found = api.compare(
+            problem, instance, model=model, samples=samples, time_limit=time_limit, seed=seed, **settings
+        )
         name, results = str(path or "the bundled example"), list(map(_answer, found.results.values()))
         entries.append({"input": name, "bound": found.bound, "results": results})
         if not as_json:
@@ -158,7 +174,7 @@ def train(
     minutes: Annotated[float | None, Option(help="Wall-time budget of the whole run. Default 3.")] = None,
     updates: Annotated[int | None, Option(help="Budget in updates, which makes a run reproducible.")] = None,
     encoder: Annotated[str | None, Option(help="gin, gat, sage, transformer or none.")] = None,
-    algorithm: Annotated[str | None, Option(help="ppo.")] = None,
+    algorithm: Annotated[str | None, Option(help="ppo or maddpg. Default: the problem's.")] = None,
     dataset: Annotated[Path | None, Option(help="Train on this folder of instance files.")] = None,
     init: Annotated[Path | None, Option(help="Start from this model.")] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and the instances.")] = None,

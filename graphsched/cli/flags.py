@@ -29,16 +29,15 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def with_flags(command: Callable[..., None], settings: type[Settings]) -> Callable[..., None]:
+def with_flags(command: Callable[..., None], *settings: type[Settings]) -> Callable[..., None]:
     """`command` with one flag for each setting in place of its **options. Unset flags are not passed."""
     own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
-    parameters = own + [_parameter(name, field) for name, field in settings.model_fields.items()]
+    fields = {name: x for each in settings for name, x in each.model_fields.items() if not x.exclude}
+    parameters = own + [_parameter(name, field) for name, field in fields.items()]
 
     @functools.wraps(command)
     def flagged(**values: Any) -> None:
-        command(
-            **{name: x for name, x in values.items() if x is not None or name not in settings.model_fields}
-        )
+        command(**{name: x for name, x in values.items() if x is not None or name not in fields})
 
     vars(flagged)["__signature__"] = inspect.Signature(parameters)
     flagged.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -84,6 +85,14 @@ def print_table(rows: Iterable[Mapping[str, Any]], title: str | None = None) -> 
     Console(markup=False, emoji=False, highlight=False, width=400).print(table)
 
 
+def _by_name(lists: Mapping[str, list[Any]], count: int) -> Iterator[dict[str, Any]]:
+    columns = {name: x for name, x in lists.items() if len(x) == count and np.ndim(x) <= 2}
+    for row in range(count):
+        yield {
+            name: "  ".join(map(_shown, x[row])) if np.ndim(x) == 2 else x[row] for name, x in columns.items()
+        }
+
+
 def show(answer: Mapping[str, Any], as_json: bool) -> None:
     """One JSON object, or a line for each figure, then tables and violations."""
     if as_json:
@@ -93,11 +102,19 @@ def show(answer: Mapping[str, Any], as_json: bool) -> None:
         k: v for name, x in answer.items() for k, v in (x.items() if isinstance(x, Mapping) else [(name, x)])
     }
     for name, value in flat.items():
-        if not isinstance(value, list | tuple):
+        if not isinstance(value, list | tuple) and (value is not None or name in answer):
             print(f"{name:<{max(map(len, flat))}}  {_shown(value)}")
     for name, value in flat.items():
         if isinstance(value, list) and value and isinstance(value[0], Mapping):
             print_table(value, name)
+    # Lists that are as long as the first list of names are columns of one table.
+    lists = {
+        name: x
+        for name, x in flat.items()
+        if isinstance(x, list) and x and name not in ("violations", "warnings")
+    }
+    for title, names in [each for each in lists.items() if isinstance(each[1][0], str)][:1]:
+        print_table(_by_name(lists, len(names)), title)
     violations = answer.get("violations", ())
     for violation in violations[:MOST_VIOLATIONS]:
         print(f"- {violation}")

@@ -50,6 +50,15 @@ def inline(function: F) -> F:
     )
 
 
+@register_jitable(_nrt=False, fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True)
+def dot(a: Any, b: Any) -> float:
+    """For kernels. Unlike BLAS, it gives the same sum whatever threads the process has."""
+    total = 0.0
+    for index in range(len(a)):
+        total += a[index] * b[index]
+    return total
+
+
 class _Pauses(event.Listener):
     """Adds up the time spent compiling kernels, or loading them from the cache."""
 

@@ -25,6 +25,8 @@ class Report:
     """Lower is better. None if the solution is too broken to have one."""
     metrics: Mapping[str, Any]
     violations: tuple[str, ...] = ()
+    shortfalls: int = 0
+    """How many violations say only that the answer is not good enough, though it breaks no rule."""
 
     @property
     def feasible(self) -> bool:
@@ -44,6 +46,8 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
 
     options: ClassVar[type[Settings]] = Settings
     """Settings of `read`. They become flags of `solve`, `check`, `inspect` and `compare`."""
+    method_settings: ClassVar[type[Settings]] = Settings
+    """Settings of the problem's own methods: flags of `solve` and `compare`."""
     generator_settings: ClassVar[type[Settings]] = Settings
     """Settings of `generate`: flags of that command, and a recipe's [generator] table."""
     env_settings: ClassVar[type[Settings]] = Settings

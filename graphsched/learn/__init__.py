@@ -1,1 +1,1 @@
-"""Rollouts, PPO and the training loop."""
+"""Rollouts, PPO, the DDPG family and the training loop."""

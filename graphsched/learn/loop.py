@@ -14,6 +14,7 @@ from graphsched.core.compiled import clock
 from graphsched.core.errors import InputError, note
 from graphsched.core.registry import get_problem
 from graphsched.learn import ppo
+from graphsched.learn.ddpg import Ddpg
 from graphsched.learn.instances import Instances
 from graphsched.learn.recipe import BUDGET, Recipe, overridden, read_recipe, resolve
 from graphsched.learn.rollout import collect
@@ -33,17 +34,23 @@ _SAVE_EVERY_S = 3.0
 class Trainer:
     """Update u draws everything from the seed and u, so a checkpoint needs no generator state."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, resuming: bool = False) -> None:
         self.recipe, self.problem = recipe, get_problem(recipe.problem)
         self.instances, self.progress = Instances(recipe), Progress()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             example = self.problem.graph(self.instances.validation[0])
-            policy = Policy.for_graph(self.problem.schema, recipe.network, example)
-        self.model = Model(
-            recipe.problem, policy.to(_device(recipe.device)), self.problem.env_settings(**recipe.env)
+            policy = Policy.for_graph(self.problem.schema, recipe.network, example).to(_device(recipe.device))
+            self.model = Model(recipe.problem, policy, self.problem.env_settings(**recipe.env))
+            if recipe.init and not resuming:
+                _start_from(recipe.init, self.model)
+            self._ddpg = Ddpg(policy, recipe.ddpg) if recipe.algorithm == "maddpg" else None
+        groups = [policy, self._ddpg.critic] if self._ddpg else [policy]
+        self.optimizer = torch.optim.Adam(
+            [{"params": each.parameters()} for each in groups], betas=(0.9, 0.99), eps=1e-6, fused=True
         )
-        self.optimizer = torch.optim.Adam(policy.parameters(), betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.state = self._ddpg.state if self._ddpg else torch.nn.Module()
+        """The learner's own networks, which checkpoints keep."""
 
     @property
     def spent(self) -> float:
@@ -56,21 +63,27 @@ class Trainer:
         return min(max(shares), 1.0)
 
     def update(self) -> dict[str, float]:
-        settings, progress = self.recipe.ppo, self.progress
-        rate = settings.learning_rate
+        recipe, progress = self.recipe, self.progress
+        settings = recipe.ddpg if self._ddpg else recipe.ppo
+        rate, entropy = settings.learning_rate, settings.entropy
         if settings.decay == "linear":
-            rate *= 1 - self.spent
-            settings = settings.model_copy(update={"entropy": settings.entropy * (1 - self.spent)})
+            rate, entropy = rate * (1 - self.spent), entropy * (1 - self.spent)
         elif settings.decay == "sqrt":
             rate /= math.sqrt(1 + progress.update / 50)
-        self.optimizer.param_groups[0]["lr"] = rate
+        rates = (rate * recipe.ddpg.actor_share, rate) if self._ddpg else (rate,)
+        for group, own in zip(self.optimizer.param_groups, rates, strict=True):
+            group["lr"] = own
 
         rng = np.random.default_rng(np.random.SeedSequence(self.recipe.seed, spawn_key=(1, progress.update)))
         instances = self.instances.draw(settings.instances, rng)
         graphs = [self.problem.graph(instance) for instance in instances]
         env = self.problem.env(instances, settings.repeats, rng, self.model.env)
         rollout = collect(self.model.policy, env, graphs, rng, settings.discount, settings.max_steps)
-        statistics = ppo.update(self.model.policy, self.optimizer, rollout, settings, rng)
+        if self._ddpg:
+            statistics = self._ddpg.update(self.optimizer, rollout, entropy, rng)
+        else:
+            decayed = recipe.ppo.model_copy(update={"entropy": entropy})
+            statistics = ppo.update(self.model.policy, self.optimizer, rollout, decayed, rng)
         progress.update += 1
         progress.decisions += len(rollout.transitions.reward)
         return {"return": float(rollout.transitions.reward.sum() / len(env.lengths)), **statistics}
@@ -124,19 +137,17 @@ def _start_from(path: str, model: Model) -> None:
 def train(source: str | Path, changes: Mapping[str, Any], out: Path, resume: bool, observe: Observer) -> None:
     recipe = _recipe_for(source, changes, out, resume)
     with torch_threads(recipe.threads), contextlib.closing(Run(out)) as run:
-        trainer = Trainer(recipe)
+        trainer = Trainer(recipe, resuming=(out / LATEST).exists())
         validate = Validator(trainer.problem, trainer.instances.validation)
         model, optimizer = trainer.model, trainer.optimizer
         if (out / LATEST).exists():
-            trainer.progress = run.restore(model, optimizer)
+            trainer.progress = run.restore(model, optimizer, trainer.state)
             if trainer.spent == 1:
                 note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
-        elif recipe.init:
-            _start_from(recipe.init, model)
         progress = trainer.progress
         run.begin(recipe, progress)
         if progress.best is None:
-            run.save(model, optimizer, progress, validate(model)["validation"])
+            run.save(model, optimizer, trainer.state, progress, validate(model)["validation"])
         _learn(trainer, validate, run, observe)
 
 
@@ -152,6 +163,6 @@ def _learn(trainer: Trainer, validate: Validator, run: Run, observe: Observer) -
             row |= validate(trainer.model)
         run.log(row)
         if due or progress.seconds - saved_s > _SAVE_EVERY_S:
-            run.save(trainer.model, trainer.optimizer, progress, row.get("validation"))
+            run.save(trainer.model, trainer.optimizer, trainer.state, progress, row.get("validation"))
             saved_s = progress.seconds
         observe(trainer.spent, row)

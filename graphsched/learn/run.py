@@ -18,6 +18,7 @@ from graphsched.learn.recipe import FORMAT, Recipe
 from graphsched.nn.model import BEST, LATEST, Model, read_model, write_model
 
 RECIPE, METRICS = "recipe.toml", "metrics.csv"
+_LEARNER = "learner."
 COLUMNS = (
     "update",
     "seconds",
@@ -66,7 +67,12 @@ class Run:
                 self._board.add_scalar(name, row[name], row["update"])
 
     def save(
-        self, model: Model, optimizer: torch.optim.Optimizer, progress: Progress, validation: float | None
+        self,
+        model: Model,
+        optimizer: torch.optim.Optimizer,
+        learner: torch.nn.Module,
+        progress: Progress,
+        validation: float | None,
     ) -> None:
         """The checkpoint goes last: whatever a kill leaves before it is written again on resuming."""
         text = io.StringIO()
@@ -81,13 +87,21 @@ class Run:
         moments = {
             f"optimizer.{index}.{name}": x for index, each in state.items() for name, x in each.items()
         }
-        write_model(model, self.folder / LATEST, asdict(progress), moments)
+        write_model(
+            model, self.folder / LATEST, asdict(progress), moments | learner.state_dict(prefix=_LEARNER)
+        )
 
-    def restore(self, model: Model, optimizer: torch.optim.Optimizer) -> Progress:
+    def restore(self, model: Model, optimizer: torch.optim.Optimizer, learner: torch.nn.Module) -> Progress:
         saved, notes, moments = read_model(self.folder / LATEST)
         if saved.policy.settings != model.policy.settings or saved.problem != model.problem:
             raise InputError(f"describes another network than {LATEST} holds", self.folder / RECIPE)
         model.policy.load_state_dict(saved.policy.state_dict())
+        own = {
+            key.removeprefix(_LEARNER): moments.pop(key) for key in list(moments) if key.startswith(_LEARNER)
+        }
+        if own.keys() != learner.state_dict().keys():
+            raise InputError(f"describes another algorithm than {LATEST} holds", self.folder / RECIPE)
+        learner.load_state_dict(own)
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, tensor in moments.items():
             _, index, name = key.split(".")

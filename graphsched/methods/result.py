@@ -20,9 +20,11 @@ class Result:
     metrics: Mapping[str, Any]
     violations: tuple[str, ...]
     seconds: float
-    """Wall time of the method, without loading the model or compiling kernels."""
+    """Wall time of the method, and of a game's checks, without loading the model or compiling kernels."""
     instance: Any = field(repr=False)
     solution: Any = field(repr=False)
+    claims_feasible: bool = field(default=True, repr=False)
+    """False for a method that does not set out to meet the check, such as a game's baseline."""
 
     def save(self, path: str | Path) -> None:
         """Write the solution, in a form that `check` reads."""

@@ -1,5 +1,6 @@
 """Running one named method on one instance, and checking what it gives."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from graphsched.core.compiled import clock
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.problem import Problem
 from graphsched.core.settings import Settings, validate
+from graphsched.games.problem import GameProblem
+from graphsched.methods.equilibrium import LEARNERS, Effort, solve_game
 from graphsched.methods.result import Result
 
 if TYPE_CHECKING:
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 
 class _Effort(Settings):
     samples: int = Field(ge=1)
-    time_limit: float = Field(ge=0)
+    time_limit: float | None = Field(ge=0)
     seed: int = Field(ge=0)
 
 
@@ -32,35 +35,55 @@ class Solver:
         samples: int,
         time_limit: float | None,
         seed: int,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self.problem, self._model = problem, model
-        time_limit = problem.time_limit_s if time_limit is None else time_limit
+        self.problem, self._model, self._has_own_model = problem, model, model is not None
         self._effort = validate(_Effort, {"samples": samples, "time_limit": time_limit, "seed": seed})
-        self.learned = ["search", "policy"] if problem.has_search else ["policy"]
-        """The methods that use the network, the default first."""
+        self._settings: Any = validate(problem.method_settings, settings or {})
+        first = LEARNERS if isinstance(problem, GameProblem) else ["search"] if problem.has_search else []
+        self.learned = [*first, "policy"]
+        """The methods that use a network, the default first."""
         self.methods = [*self.learned, *problem.baselines]
 
     def require(self, method: str) -> None:
         if method not in self.methods:
             raise InputError(unknown("method", method, self.methods))
 
+    def methods_for(self, instance: Any) -> list[str]:
+        blind = isinstance(self.problem, GameProblem) and not self.problem.has_features(instance)
+        return [method for method in self.methods if not (blind and method == "policy")]
+
+    def _loaded_model(self) -> "Model":
+        from graphsched.nn.model import find_model
+
+        self._model = find_model(self.problem.name, self._model)
+        return self._model
+
     def __call__(self, instance: Any, method: str) -> Result:
         self.require(method)
-        problem, rng = self.problem, np.random.default_rng(self._effort.seed)
+        problem, effort = self.problem, self._effort
+        if isinstance(problem, GameProblem):
+            wants_model = method == "policy" or (method in LEARNERS and self._has_own_model)
+            model, began = self._loaded_model() if wants_model else None, clock()
+            allowed = Effort(self._settings, effort.seed, effort.samples, effort.time_limit, model)
+            solution, report = solve_game(problem, instance, method, allowed)
+            seconds, claims = clock() - began, method in LEARNERS
+        else:
+            solution, seconds = self._schedule(instance, method)
+            report, claims = problem.check(instance, solution), True
+        verdict = (report.feasible, report.objective, report.metrics, report.violations)
+        return Result(problem.name, method, *verdict, seconds, instance, solution, claims)
+
+    def _schedule(self, instance: Any, method: str) -> tuple[Any, float]:
+        problem, effort, rng = self.problem, self._effort, np.random.default_rng(self._effort.seed)
         if method in problem.baselines:
             began = clock()
-            solution = problem.baselines[method](instance, rng)
-        else:
-            from graphsched.methods.decoding import decode
-            from graphsched.nn.model import find_model
+            return problem.baselines[method](instance, rng), clock() - began
+        from graphsched.methods.decoding import decode
 
-            self._model = find_model(problem.name, self._model)
-            began = clock()
-            solution = decode(problem, instance, self._model, self._effort.samples, rng)
-            if method == "search":
-                solution = problem.search(
-                    instance, solution, self._effort.time_limit - (clock() - began), rng
-                )
-        seconds, report = clock() - began, problem.check(instance, solution)
-        verdict = (report.feasible, report.objective, report.metrics, report.violations)
-        return Result(problem.name, method, *verdict, seconds, instance, solution)
+        model, began = self._loaded_model(), clock()
+        solution = decode(problem, instance, model, effort.samples, rng)
+        if method == "search":
+            limit_s = problem.time_limit_s if effort.time_limit is None else effort.time_limit
+            solution = problem.search(instance, solution, limit_s - (clock() - began), rng)
+        return solution, clock() - began

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from graphsched.core.env import Decisions
 from graphsched.core.errors import InputError
-from graphsched.core.schema import Graph, Schema
+from graphsched.core.schema import Graph, Role, Schema
 from graphsched.nn.batch import collate, first_nodes
 from graphsched.nn.encoder import Encoder
 from graphsched.nn.heads import Head, Query, Scores, Tables
@@ -33,6 +33,31 @@ def select(decisions: Decisions, rows: np.ndarray) -> tuple[Decisions, np.ndarra
     per_row = (column[rows] for column in (d.episode, d.stream, d.agent, d.context, d.state))
     nodes, features = d.nodes.take(candidates, axis=0), d.features.take(candidates, axis=0)
     return Decisions._make((d.role, *per_row, offsets, nodes, features)), candidates
+
+
+def query_of(
+    role: Role, first: Mapping[str, np.ndarray], decisions: Decisions, graph: np.ndarray, device: torch.device
+) -> Query:
+    """Decisions as tensors, each on the graph of a batch that `graph` gives for it."""
+    counts = decisions.offsets[1:] - decisions.offsets[:-1]
+    nodes = [
+        decisions.nodes[:, column] + first[kind][graph].repeat(counts)
+        for column, kind in enumerate(role.candidate)
+    ]
+    agent = decisions.agent + first[role.agent][graph] if role.agent else decisions.agent
+    rest = (agent, graph, decisions.features, decisions.context, decisions.state)
+    return Query(
+        Segments.of(counts, device),
+        [torch.from_numpy(column).to(device) for column in nodes],
+        *(torch.from_numpy(array).to(device) for array in rest),
+    )
+
+
+def summary_of(embeddings: Mapping[str, Tensor], first: Mapping[str, np.ndarray]) -> Tensor:
+    """[graphs, node types x width]: the mean embedding of each type."""
+    return torch.cat(
+        [Segments.of(np.diff(first[kind]), h.device).mean(h) for kind, h in embeddings.items()], 1
+    )
 
 
 class Policy(nn.Module):
@@ -66,9 +91,10 @@ class Policy(nn.Module):
             if other := set(np.diff(first[kind]).tolist()) - {count}:
                 cause = f"the model has per-agent heads for {count} of '{kind}'"
                 raise InputError(f"{cause}, but the instance has {min(other)}")
-        embeddings = self.encoder(collate(self.schema, graphs).to(self.device))
-        means = [Segments.of(np.diff(first[kind]), self.device).mean(h) for kind, h in embeddings.items()]
-        summary = torch.cat(means, dim=1)
+        return self.project(self.encoder(collate(self.schema, graphs).to(self.device)), first)
+
+    def project(self, embeddings: Mapping[str, Tensor], first: Mapping[str, np.ndarray]) -> Encoding:
+        summary = summary_of(embeddings, first)
         return Encoding(
             first, [[head.tables(embeddings, summary) for head in heads] for heads in self.role_heads]
         )
@@ -78,8 +104,9 @@ class Policy(nn.Module):
     ) -> tuple[Scores, Segments]:
         """Score decisions, each on the graph of the encoding that `graph` gives for it."""
         heads, tables = self.role_heads[decisions.role], encoding.tables[decisions.role]
+        role, first = self.schema.roles[decisions.role], encoding.first
         if len(heads) == 1:
-            query = self._query(encoding, decisions, graph)
+            query = query_of(role, first, decisions, graph, self.device)
             return heads[0].forward(tables[0], query, critic), query.segments
         parts, rows, candidates = [], [], []
         for agent in np.unique(decisions.agent):
@@ -87,25 +114,12 @@ class Policy(nn.Module):
             own, where = select(decisions, rows[-1])
             candidates.append(where)
             parts.append(
-                heads[agent].forward(tables[agent], self._query(encoding, own, graph[rows[-1]]), critic)
+                heads[agent].forward(
+                    tables[agent], query_of(role, first, own, graph[rows[-1]], self.device), critic
+                )
             )
         by_row, by_candidate = (self.tensor(np.argsort(np.concatenate(each))) for each in (rows, candidates))
         joined = (torch.cat(column) for column in zip(*parts, strict=True))
         orders = (by_candidate, by_candidate, by_candidate, by_row)
         scores = Scores(*(x[order] if len(x) else x for x, order in zip(joined, orders, strict=True)))
         return scores, Segments.of(np.diff(decisions.offsets), self.device)
-
-    def _query(self, encoding: Encoding, decisions: Decisions, graph: np.ndarray) -> Query:
-        role, offsets, device = self.schema.roles[decisions.role], decisions.offsets, self.device
-        counts = offsets[1:] - offsets[:-1]
-        nodes = [
-            decisions.nodes[:, column] + encoding.first[kind][graph].repeat(counts)
-            for column, kind in enumerate(role.candidate)
-        ]
-        agent = decisions.agent + encoding.first[role.agent][graph] if role.agent else decisions.agent
-        rest = (agent, graph, decisions.features, decisions.context, decisions.state)
-        return Query(
-            Segments.of(counts, device),
-            [torch.from_numpy(column).to(device) for column in nodes],
-            *(torch.from_numpy(array).to(device) for array in rest),
-        )

@@ -4,12 +4,15 @@ import pytest
 from graphsched import InputError
 from graphsched.core import Graph, check_conformance, get_problem, register
 from graphsched.core.registry import problem_names
+from graphsched.games.problem import GameProblem
 from tests.toy import Relay, RelayEnv
 
 
 @pytest.mark.parametrize("name", problem_names())
 def test_every_problem_conforms(name):
-    check_conformance(get_problem(name), ["1x1", "7x3", "25"])
+    # A game's check takes hundreds of evaluations for each agent.
+    largest = "9" if isinstance(get_problem(name), GameProblem) else "25"
+    check_conformance(get_problem(name), ["1x1", "7x3", largest])
 
 
 class LacksAnEdgeType(Relay):

@@ -44,6 +44,15 @@ class EdgeProblem(Problem[Scenario, Trace]):
             "entropy": 0.003,
             "reward_scale": 0.5,
         },
+        # The team reward pays for a decision at once, so a short view loses little and is stable.
+        "ddpg": {
+            "instances": 48,
+            "repeats": 1,
+            "max_steps": 320,
+            "steps": 32,
+            "discount": 0.9,
+            "entropy": 0.003,
+        },
         "network": {"depth": 1},
         "validation": {"instances": 32, "every": 50},
     }

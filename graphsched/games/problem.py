@@ -1,0 +1,46 @@
+"""The protocol of a problem that is a static game."""
+
+import functools
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from graphsched.core.env import Env
+from graphsched.core.problem import InstanceT, Problem, Report
+from graphsched.games.baselines import BASELINES
+from graphsched.games.check import check
+from graphsched.games.game import Game, Prices
+from graphsched.games.history import GameHistory
+from graphsched.games.meter import Meter
+from graphsched.games.pool import ParallelEvaluatorPool
+from graphsched.games.settings import PlaySettings
+
+
+class GameProblem(Problem[InstanceT, Prices]):
+    """Its schema has the role and live features of `games.view`. It gets the game methods of `solve`."""
+
+    method_settings = PlaySettings
+    best_baseline = "markup"
+
+    def __init__(self) -> None:
+        self.baselines = {name: functools.partial(self._baseline, name) for name in BASELINES}
+
+    @abstractmethod
+    def game(self, instance: InstanceT) -> Game: ...
+
+    @abstractmethod
+    def has_features(self, instance: InstanceT) -> bool:
+        """Whether the graph describes the game well enough for a trained model to price it."""
+
+    @abstractmethod
+    def rehearsal(self, instance: InstanceT, repeats: int, settings: Any) -> Env:
+        """The environment without rewards, which never calls the evaluator."""
+
+    def check(self, instance: InstanceT, solution: Prices) -> Report:
+        return check(self.game(instance), solution)
+
+    def _baseline(self, name: str, instance: InstanceT, rng: np.random.Generator) -> Prices:
+        game, calls = self.game(instance), PlaySettings().evaluations
+        with ParallelEvaluatorPool.of(game) as pool, GameHistory(game.shape) as history:
+            return game.solution(BASELINES[name](Meter(game, pool, history, "learning", calls), calls, rng))

@@ -1,0 +1,40 @@
+"""How a game is evaluated, and how it is solved."""
+
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, InstanceOf
+
+from graphsched.core.settings import Settings
+
+BELIEF_RATE = 0.05
+"""The weight of each new action in the belief."""
+
+
+class EvaluationSettings(Settings):
+    tolerance: float = Field(default=0.01, ge=0)
+    """The largest exploitability that counts as an equilibrium. Default 0.01."""
+    verify_evaluations: int | None = Field(default=None, ge=0)
+    """The budget of all checks together. Default: as many as fit in a minute."""
+    workers: int = Field(default=1, ge=1, le=4096)
+    """Evaluations in flight at once. Default 1."""
+    evaluation_timeout: float | None = Field(default=None, gt=0)
+    """Seconds after which an evaluation is hung. Default: 20 times the longest so far, and at least 30."""
+    executor: InstanceOf[Executor] | None = Field(default=None, exclude=True)
+    """Runs the evaluations in place of local processes."""
+
+
+class PlaySettings(Settings):
+    evaluations: int = Field(default=1000, ge=0)
+    """The budget for learning, or for a baseline. Default 1000."""
+    ordered: bool = False
+    """Take results in the order of submission, so that the seed and the worker count fix the run."""
+    history: Path | None = None
+    """Append each evaluation to this file. Default: beside --out."""
+    resume: bool = False
+    """Continue the run in the history, repeating no finished evaluation."""
+    preset: Literal["graph", "reference"] = "graph"
+    """The learner's networks and settings. Default graph."""
+    heads: Literal["shared", "per-agent"] = "shared"
+    """Whether agents share the weights of their heads. Default shared."""

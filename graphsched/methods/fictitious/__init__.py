@@ -1,0 +1,18 @@
+"""Asynchronous fictitious play, in parts. `graphsched.solve` assembles them; see docs/pricing.md."""
+
+from graphsched.games.history import GameHistory
+from graphsched.games.pool import ParallelEvaluatorPool
+from graphsched.learn.static import IDDPG, MADDPG, MFDDPG, LearnerSettings
+from graphsched.methods.fictitious.nashconv import NashConvChecker
+from graphsched.methods.fictitious.trainer import GameTrainer
+
+__all__ = [
+    "IDDPG",
+    "MADDPG",
+    "MFDDPG",
+    "GameHistory",
+    "GameTrainer",
+    "LearnerSettings",
+    "NashConvChecker",
+    "ParallelEvaluatorPool",
+]

@@ -1,0 +1,5 @@
+"""The charging-price game. See docs/pricing.md."""
+
+from graphsched.games.game import Prices
+
+__all__ = ["Prices"]

@@ -1,0 +1,1 @@
+"""Games, road networks and prices as files."""
