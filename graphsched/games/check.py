@@ -38,7 +38,7 @@ def _status(found: Measurement, tolerance: float, diagnosis: Diagnosis | None) -
     if found.within(tolerance):
         return "converged", None
     if found.exploitability <= tolerance:
-        return "inconclusive", "the tolerance is within two standard errors; raise --verify-evaluations"
+        return "inconclusive", "the tolerance is within three standard errors; raise --verify-evaluations"
     above = f"exploitability {found.exploitability:.3g} is above the tolerance {tolerance:g}"
     return "not converged", f"{above}; {diagnosis.reason}" if diagnosis else above
 

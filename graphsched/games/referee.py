@@ -36,7 +36,7 @@ class Measurement:
 
     def within(self, tolerance: float) -> bool:
         """Noise gets no benefit of the doubt."""
-        margin = 2 * (self.standard_error or 0)
+        margin = 3 * (self.standard_error or 0)
         return self.exploitability is not None and self.exploitability + margin <= tolerance
 
 

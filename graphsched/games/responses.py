@@ -11,7 +11,8 @@ from graphsched.games.meter import ExhaustedError
 Payoff = Callable[[np.ndarray], np.ndarray]
 """An agent's actions [batch, periods] -> its payoffs [batch], NaN where an evaluation failed."""
 
-_COARSEST_GRID, _FEWEST_ROUNDS, _MOST_ROUNDS, _NOISY_ROUNDS = 5, 3, 14, 7
+_COARSEST_GRID, _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 3, 14
+_WIDE_ROUNDS, _NARROW_ROUNDS = 4, 5
 
 
 class Point(NamedTuple):
@@ -51,16 +52,19 @@ def sweep(payoff: Payoff, best: Point, points: int) -> Point:
 
 
 def _parabolas(payoff: Payoff, at: Point, step: np.ndarray) -> tuple[np.ndarray, np.ndarray, Point]:
-    """Along each period: the move to the top, and the curvature. Also the best point seen."""
+    """The slope and curvature along each period, and the best point seen."""
     x = at.actions
     a, b = np.where(x + step > 1, -2 * step, step), np.where(x - step < 0, 2 * step, -step)
     rows = np.clip(np.vstack([x + np.diag(a), x + np.diag(b)]), 0, 1)
     payoffs = payoff(rows)
     rise_a, rise_b = (payoffs - at.payoff).reshape(2, -1)
     curvature = (rise_a / a - rise_b / b) / (a - b)
-    slope = rise_a / a - curvature * a
-    move = np.where(curvature < 0, slope / (-2 * np.minimum(curvature, -1e-200)), 2 * step * np.sign(slope))
-    return np.nan_to_num(np.clip(move, -4 * step, 4 * step)), curvature, at.or_better(rows, payoffs)
+    return rise_a / a - curvature * a, curvature, at.or_better(rows, payoffs)
+
+
+def _to_the_top(slope: np.ndarray, curvature: np.ndarray, most: np.ndarray | float) -> np.ndarray:
+    move = np.where(curvature < 0, slope / (-2 * np.minimum(curvature, -1e-200)), most / 2 * np.sign(slope))
+    return np.nan_to_num(np.clip(move, -most, most))
 
 
 def climb(payoff: Payoff, best: Point, step: float, rounds: int) -> Point:
@@ -68,7 +72,8 @@ def climb(payoff: Payoff, best: Point, step: float, rounds: int) -> Point:
     earlier = best.actions
     for _ in range(rounds):
         at = best
-        move, _, best = _parabolas(payoff, at, np.full(len(earlier), step))
+        slope, curvature, best = _parabolas(payoff, at, np.full(len(earlier), step))
+        move = _to_the_top(slope, curvature, 4 * step)
         onward = move + 0.4 * (at.actions - earlier)
         rows = np.clip(at.actions + np.array([0.5 * move, move, 1.7 * move, onward]), 0, 1)
         best, earlier = best.or_better(rows, payoff(rows)), at.actions
@@ -125,11 +130,12 @@ def search_further(payoff: Payoff, best: Point, evaluations: int) -> Point:
 
 def noisy_cost(periods: int) -> int:
     """Evaluations that `noisy_response` takes for each of its `repeats`."""
-    return 9 * (periods + 1) + 1 + 2 * _NOISY_ROUNDS * (2 * periods + 1)
+    return 9 * (periods + 1) + 1 + 2 * (_WIDE_ROUNDS + _NARROW_ROUNDS) * (2 * periods + 1)
 
 
 def noisy_response(payoff: Payoff, start: np.ndarray, deviation: float, repeats: int) -> np.ndarray:
-    """Averaged Newton steps. The stencil stays as wide as it must to see curvature through the noise."""
+    """Newton steps on a stencil wide enough to see curvature through the noise. That misplaces a lopsided
+    peak, so the last steps keep the curvature, and average the slopes of a narrower one."""
 
     def mean_of(count: int) -> Payoff:
         def mean(rows: np.ndarray) -> np.ndarray:
@@ -142,9 +148,14 @@ def noisy_response(payoff: Payoff, start: np.ndarray, deviation: float, repeats:
     to_beat = mean_of(repeats)(start[None])[0] + 2 * deviation / np.sqrt(repeats)
     x = sweep(mean_of(repeats), Point(start, to_beat), 9).actions
     mean, error, step = mean_of(2 * repeats), deviation / np.sqrt(2 * repeats), np.full(len(x), 0.08)
-    for turn in range(_NOISY_ROUNDS):
-        move, curvature, _ = _parabolas(mean, Point(x, mean(x[None])[0]), step)
-        x = np.clip(x + np.clip(move, -step, step) / max(1, turn - 2), 0, 1)
+    curvature = -5 * error / step**2
+    for _ in range(_WIDE_ROUNDS):
         drop = -curvature * step**2
-        step = np.clip(step * np.select([drop > 12 * error, drop < 4 * error], [0.6, 1.4], 1), 0.005, 0.25)
+        step = np.clip(step * np.select([drop > 10 * error, drop < 4 * error], [0.6, 1.4], 1), 0.005, 0.25)
+        slope, curvature = _parabolas(mean, Point(x, mean(x[None])[0]), step)[:2]
+        x = np.clip(x + _to_the_top(slope, curvature, step), 0, 1)
+    curvature = np.fmin(curvature, -2 * error / step**2)
+    for turn in range(_NARROW_ROUNDS):
+        slope = _parabolas(mean, Point(x, mean(x[None])[0]), 0.45 * step)[0]
+        x = np.clip(x + _to_the_top(slope, curvature, step) / (1 + 0.8 * turn), 0, 1)
     return x

@@ -88,7 +88,8 @@ class _Run:
         ):
             found = referee.measure(at.actions, share=0.4)
         self.checks.append((at.evaluations, found))
-        return found.within(self._tolerance)
+        # Under noise a search finds a little less than there is, and a run takes several looks.
+        return found.within(self._tolerance * (0.7 if found.standard_error else 1))
 
     def learn(self) -> Measurement:
         """The last prices, checked; or those of an earlier check, if they are less exploitable."""

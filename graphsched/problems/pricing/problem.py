@@ -31,7 +31,8 @@ class PricingProblem(GameProblem[Market]):
     env_settings = EnvSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         "sizes": ["2-5x2-10", "4-5x6-10"],
-        "ppo": {"instances": 24, "repeats": 12, "minibatches": 3, "learning_rate": 0.0015, "entropy": 0.0},
+        # One step on each batch: a second moves all of a station's prices far outside the clip range.
+        "ppo": {"instances": 12, "repeats": 8, "minibatches": 1, "learning_rate": 0.002, "entropy": 0.0},
         "ddpg": {
             "instances": 16,
             "repeats": 8,
@@ -41,7 +42,7 @@ class PricingProblem(GameProblem[Market]):
             "noise": 0.4,
             "reward_scale": 10,
         },
-        "validation": {"instances": 24, "every": 100},
+        "validation": {"instances": 24, "every": 500},
     }
 
     def read(self, source: Any, options: Options) -> Market:
