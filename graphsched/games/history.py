@@ -76,9 +76,13 @@ class GameHistory:
                 if resume:
                     self._load(file, stored, header)
                     return path.open("r+b")
-                if (last := deque(file, 1)) and last[0] != _END:
+                paid, line = False, b""
+                for line in file:
+                    paid = paid or b'"payoffs": [' in line
+                if paid and line != _END:
                     raise InputError("holds an unfinished run; give --resume, or delete it", path)
-            path.replace(path.with_name(f"{path.name}.previous"))
+            if paid:
+                path.replace(path.with_name(f"{path.name}.previous"))
         elif resume:
             note(f"{path}: there is no run to resume, so a new one begins")
         return path.open("w+b")

@@ -81,6 +81,11 @@ class ParallelEvaluatorPool:
         recent = sorted(self._seconds.copy())
         return statistics.fmean(recent[: max(1, len(recent) - self.workers)]) if recent else 0.0
 
+    @property
+    def warm(self) -> bool:
+        """Whether `seconds` rests on more than the workers' first calls."""
+        return len(self._seconds) > self.workers
+
     def _patient(self, seconds: float) -> bool:
         usual_s = max(30.0, 20 * self._longest_s) if self._seconds else _FIRST_TIMEOUT_S
         return not self._closed and seconds < (self._timeout_s or usual_s)

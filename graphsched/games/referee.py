@@ -121,9 +121,10 @@ class Referee:
     def _calibrate(self, actions: np.ndarray, payoffs: np.ndarray) -> None:
         """Find out what a warm worker takes, whether payoffs are noisy, and their scale."""
         again = self.game.settings.workers + 1
-        self._require(again)
+        least = len(actions) * responses.least_cost(actions.shape[1]) + 1
+        self._require(again + least * self.meter.pool.warm)
         same = np.allclose(self._repeated(actions, again, "these prices"), payoffs, rtol=1e-9, atol=0)
-        self._require(len(actions) * responses.least_cost(actions.shape[1]) + 1)
+        self._require(least)
         if not same:
             self._require(2 * len(actions) * responses.noisy_cost(actions.shape[1]))
             self._deviation = self._repeated(actions, _NOISE_SAMPLES, "these prices").std(axis=0)

@@ -153,18 +153,16 @@ class StaticDDPG:
             payoffs = self._networks.payoffs(*given)
         return lambda own: _total(payoffs(self._values(own)))
 
-    def _fit_critics(self, spread: np.ndarray) -> None:
+    def _fit_critics(self, spread: np.ndarray, afresh: bool) -> None:
         size = min(self.settings.batch, max(8, _SLOTS_IN_A_BATCH // self._mean.size))
         # Recent experiences are drawn more often: they lie where the prices now are.
         age = (min(self._count, self.settings.replay) * self._rng.random(size) ** 2).astype(int)
         rows = (self._count - 1 - age) % self.settings.replay
-        actions, wanted = (
-            self._actions[rows],
-            torch.from_numpy((self._payoffs[rows] - self._mean) / spread[:, None]),
-        )
-        found = self._networks.payoffs(*self.critic_input(self._beliefs[rows], actions))(
+        actions, given = self._actions[rows], self.critic_input(self._beliefs[rows], self._actions[rows])
+        found = self._networks.payoffs(given.seen, given.joint, afresh)(
             self._values(torch.from_numpy(actions))
         )
+        wanted = torch.from_numpy((self._payoffs[rows] - self._mean) / spread[:, None])
         if self._by_period and found.shape == wanted.shape:
             loss = (found - wanted * found.shape[2] ** 0.5).square().mean()
         else:
@@ -185,8 +183,8 @@ class StaticDDPG:
         for optimizer, rate in zip(self._optimizers, (s.critic_rate, s.actor_rate), strict=True):
             optimizer.param_groups[0]["lr"] = rate * (np.clip(2 - 2 * progress, 0.02, 1) if s.decay else 1)
         # The first fit catches up on the steps that the warm-up held back.
-        for _ in range(s.critic_steps * (1 if self._optimizers[0].state else 10)):
-            self._fit_critics(self.spread)
+        for step in range(s.critic_steps * (1 if self._optimizers[0].state else 10)):
+            self._fit_critics(self.spread, afresh=step % s.critic_steps == 0)
         intended = self._intended(belief)
         own = intended.detach().clamp(0, 1)[None].requires_grad_()
         payoffs = self.critics(self.critic_input(belief[None], own.detach().numpy()))(own)

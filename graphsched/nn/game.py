@@ -33,15 +33,15 @@ class GameNetworks(Protocol):
 
     def values(self, seen: Tensor) -> Tensor: ...
 
-    def payoffs(self, seen: Tensor, joint: Tensor | None) -> Payoffs:
-        """`joint` has everyone's values, for critics that see them."""
+    def payoffs(self, seen: Tensor, joint: Tensor | None, afresh: bool = False) -> Payoffs:
+        """`joint` has everyone's values, for critics that see them. `afresh` runs their encoder again."""
 
 
 class GraphNetworks:
     """Each node also gets a learned embedding: a black-box game has no features to tell nodes apart.
 
     The actor's encoder gets the belief on its nodes only if it is `whole`, since messages would spread it.
-    The critic's head passes beliefs and values along the edges itself, so its encoder runs once a batch.
+    The critic's head passes beliefs and values along the edges itself, so its encoder's output can be kept.
     """
 
     def __init__(
@@ -70,6 +70,7 @@ class GraphNetworks:
         self.actor: nn.Module = nn.ModuleList([self._policy, self._identities[0]])
         self.critic: nn.Module = nn.ModuleList([self._critic, self._identities[1]])
         self._first, self._data = first_nodes([graph]), collate(schema, [graph])
+        self._encoded: dict[str, Tensor] = {}
         self._batches: dict[int, tuple[Decisions, Query, Links]] = {}
 
     def _batch(self, size: int) -> tuple[Decisions, Query, Links]:
@@ -92,11 +93,11 @@ class GraphNetworks:
         )
         return scores.mean.reshape(seen.shape[:-1])
 
-    def payoffs(self, seen: Tensor, joint: Tensor | None) -> Payoffs:
+    def payoffs(self, seen: Tensor, joint: Tensor | None, afresh: bool = False) -> Payoffs:
         (decisions, query, links), head = self._batch(len(seen)), self._critic.role_heads[0]
-        embeddings = {
-            kind: h + self._identities[1][kind] for kind, h in self._critic.encoder(self._data).items()
-        }
+        encoded = self._critic.encoder(self._data) if afresh or not self._encoded else self._encoded
+        self._encoded = {kind: h.detach() for kind, h in encoded.items()}
+        embeddings = {kind: h + self._identities[1][kind] for kind, h in encoded.items()}
         query, joint = (
             query._replace(features=seen.reshape(-1, 2)),
             None if joint is None else joint.reshape(-1),
@@ -140,7 +141,7 @@ class DenseNetworks:
     def values(self, seen: Tensor) -> Tensor:
         return 2 * torch.tanh(self.actor(self._observed(seen[None]))[0])
 
-    def payoffs(self, seen: Tensor, joint: Tensor | None) -> Payoffs:
+    def payoffs(self, seen: Tensor, joint: Tensor | None, afresh: bool = False) -> Payoffs:
         def payoffs(own: Tensor) -> Tensor:
             played = (
                 own if joint is None else torch.where(self._own, own[:, :, None], joint[:, None]).flatten(2)

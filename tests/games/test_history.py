@@ -63,3 +63,10 @@ def test_a_file_that_is_no_history_is_refused_and_left_alone(write, content, mes
     with pytest.raises(InputError, match=message):
         GameHistory((2, 3), path := write("run.jsonl", content), resume=True)
     assert path.read_text() == content
+
+
+def test_a_run_that_got_no_payoff_does_not_block_the_next(tmp_path):
+    with GameHistory((2, 3), path := tmp_path / "run.jsonl") as history:
+        history.record(history.submit(ONES, ONES, 0), Evaluation(None, error="a bug"))
+    with GameHistory((2, 3), path) as history:
+        assert len(history) == 0

@@ -76,16 +76,12 @@ class _Run:
         # The clock must not decide where an ordered run stops.
         if self._play.ordered and referee.game.settings.verify_evaluations is None:
             return False
-        if at.evaluations < _CHECK_SPACING * (
-            self.checks[-1][0] if self.checks else 0
-        ) or not referee.can_afford(4):
+        too_soon = self.checks and at.evaluations < _CHECK_SPACING * self.checks[-1][0]
+        if too_soon or not referee.can_afford(4):
             return False
         found = referee.measure(at.actions, share=0.25, quick=True)
-        if (
-            found.exploitability is not None
-            and found.exploitability <= self._tolerance
-            and not referee.game.smooth
-        ):
+        refuted = found.exploitability is None or found.exploitability > self._tolerance
+        if not (refuted or referee.game.smooth):
             found = referee.measure(at.actions, share=0.4)
         self.checks.append((at.evaluations, found))
         # Under noise a search finds a little less than there is, and a run takes several looks.

@@ -33,15 +33,7 @@ class PricingProblem(GameProblem[Market]):
         "sizes": ["2-5x2-10", "4-5x6-10"],
         # One step on each batch: a second moves all of a station's prices far outside the clip range.
         "ppo": {"instances": 12, "repeats": 8, "minibatches": 1, "learning_rate": 0.002, "entropy": 0.0},
-        "ddpg": {
-            "instances": 16,
-            "repeats": 8,
-            "steps": 4,
-            "batch": 256,
-            "replay": 8,
-            "noise": 0.4,
-            "reward_scale": 10,
-        },
+        "ddpg": {"instances": 16, "steps": 4, "batch": 256, "replay": 8, "reward_scale": 10},
         "validation": {"instances": 24, "every": 500},
     }
 

@@ -60,6 +60,13 @@ def test_tntp_files_as_they_are_found(tntp, net, trips):
     assert (facts["nodes"], facts["links"], facts["beckmann"]) == (3, 4, pytest.approx(BECKMANN))
 
 
+def test_a_link_that_takes_forever_is_left_out(tntp):
+    with pytest.warns(InputWarning, match="line 7: the link takes forever"):
+        assert graphsched.inspect("pricing", tntp(NET.replace("30 20", "30 inf")))[
+            "beckmann"
+        ] == pytest.approx(750)
+
+
 def test_distance_counts_by_a_setting_or_by_the_files_own_factor(tntp):
     expected = pytest.approx((15 * 20 + 20**2 / 2) + 35 * 10)
     assert graphsched.inspect("pricing", tntp(), distance_weight=0.5)["beckmann"] == expected

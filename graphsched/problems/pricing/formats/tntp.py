@@ -54,7 +54,7 @@ def _sections(text: str, path: Path) -> tuple[dict[str, float], list[tuple[int, 
     return metadata, lines
 
 
-def _link_rows(lines: list[tuple[int, str]], path: Path) -> Iterator[list[float]]:
+def _link_rows(lines: list[tuple[int, str]], path: Path) -> Iterator[list[float] | None]:
     for position, (number, line) in enumerate(lines):
         cells = line.replace(";", " ").split()
         if position == 0 and not any(re.fullmatch(r"[\d.]+", cell) for cell in cells):
@@ -62,7 +62,12 @@ def _link_rows(lines: list[tuple[int, str]], path: Path) -> Iterator[list[float]
         if len(cells) < 7:
             cause = f"has {len(cells)} values, and a link needs 7: {', '.join(_COLUMNS[:7])}"
             raise InputError(cause, path, f"line {number}")
+        if cells[4].lower() in ("inf", "infinity"):
+            warn(f"{path}: line {number}: the link takes forever, and is left out")
+            yield None
+            continue
         cells += ["0"] * (9 - len(cells))
+        cells[_COLUMNS.index("speed")] = "0"
         row = [
             (_node if at < 2 else _number)(cells[at], what, path, number) for at, what in enumerate(_COLUMNS)
         ]
@@ -121,7 +126,7 @@ def read_tntp(
     if re.search(r"(?im)^\s*origin\s*\d", text):
         raise InputError("is a trips file; give the network, X_net.tntp", path)
     metadata, lines = _sections(text, path)
-    if not (rows := list(_link_rows(lines, path))):
+    if not any(rows := list(_link_rows(lines, path))):
         raise InputError("has no links", path)
     if (stated := metadata.get("NUMBER OF LINKS", len(rows))) > len(rows):
         raise InputError(
@@ -129,7 +134,7 @@ def read_tntp(
         )
     if stated < len(rows):
         warn(f"{path}: <NUMBER OF LINKS> is {stated:g}, but there are {len(rows)}, and all are used")
-    columns = np.ascontiguousarray(np.array(rows).T)
+    columns = np.ascontiguousarray(np.array([row for row in rows if row]).T)
     ids, ends = np.unique(columns[:2].astype(np.int64), return_inverse=True)
     capacity, length, free, b, power, _, toll = columns[2:]
     fixed = length * (metadata.get("DISTANCE FACTOR", 0) if distance_weight is None else distance_weight)
