@@ -74,12 +74,17 @@ class Table:
                 raise self.error(row, column, f"'{self.rows[row][column]}' is not a whole number")
         return [int(value or 0) for value in values]
 
+    def _has_decimal_commas(self) -> bool:
+        return any(re.fullmatch(r"[+-]?\d+,(\d{1,2}|\d{4,})", cell) for row in self.rows for cell in row)
+
     def _decimal_mark(self, column: int, cells: Sequence[str]) -> str:
-        """Any cell that reads only one way settles it for the column; otherwise the delimiter does."""
+        """A cell that reads only one way settles it; otherwise the other columns or the delimiter do."""
         for cell in cells:
             readings = [mark for mark in ".," if math.isfinite(_to_float(cell, mark))]
             if len(readings) == 1:
                 return readings[0]
+        if self.delimiter != "," and any("." in cell for cell in cells) and self._has_decimal_commas():
+            return ","
         grouped = next((row for row, cell in enumerate(cells) if "," in cell), None)
         if grouped is None or self.delimiter == ",":
             return "."

@@ -63,6 +63,11 @@ def test_tables_as_people_save_them(text):
     assert (found.texts(0), found.numbers(1)) == (["x", "y"], [1234.5, 2.0])
 
 
+def test_points_group_thousands_where_another_column_has_decimal_commas():
+    assert table("a;b\n2.400;0,2\n").numbers(0) == [2400]
+    assert table("a;b\n2.400;0.2\n").numbers(0) == [2.4]
+
+
 @pytest.mark.parametrize("text", ["a,b\nx,1.5\ny,2\nTotal,3.5\n", "a;b\nx;1,5\ny;2\nGrand total:;3,5\n"])
 def test_a_row_of_totals_is_left_out_with_a_warning(text):
     with pytest.warns(InputWarning, match="line 4 holds the columns' totals"):
