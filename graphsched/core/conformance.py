@@ -92,7 +92,12 @@ def _check_baselines_and_files(problem: Problem[Any, Any], instance: Any, graph:
             _require(not beaten, f"baseline {name} is below the lower bound")
             problem.write_solution(solution, Path(folder, "solution.json"))
             reread = problem.check(stored, problem.read_solution(Path(folder, "solution.json")))
-            _require(reread == report, f"the solution of {name} changed when written and read")
+            # Violations may name lines, which only the stored instance has.
+            same = reread == problem.check(stored, solution) and reread.standing == report.standing
+            _require(
+                same and reread.metrics == report.metrics,
+                f"the solution of {name} changed when written and read",
+            )
 
 
 def _check_decisions(schema: Schema, env: Env, decisions: Decisions, graphs: Sequence[Graph]) -> None:

@@ -108,6 +108,14 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         """How far a finite run may fall below a `bound` that holds for the long-run average."""
         return 0.0
 
+    def shortfall_cost(self, instance: InstanceT, solution: SolutionT) -> float:
+        """What validation adds to the objective for work that the solution leaves undone."""
+        return 0.0
+
+    def search_start(self, instance: InstanceT, settings: Any, rng: np.random.Generator) -> SolutionT | None:
+        """Where the `method_settings` have search start; None for the policy's answer."""
+        return None
+
     def search(
         self, instance: InstanceT, start: SolutionT, seconds: float, rng: np.random.Generator
     ) -> SolutionT:

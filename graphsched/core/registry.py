@@ -6,7 +6,9 @@ from typing import Any
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.problem import Problem
 
-_BUILT_IN = {name: f"graphsched.problems.{name}.problem" for name in ("workflow", "edge", "pricing")}
+_BUILT_IN = {
+    name: f"graphsched.problems.{name}.problem" for name in ("workflow", "edge", "pricing", "timetable")
+}
 _problems: dict[str, Problem[Any, Any]] = {}
 
 

@@ -1,5 +1,6 @@
 """Running one named method on one instance, and checking what it gives."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from graphsched.core.compiled import clock
 from graphsched.core.errors import InputError, unknown
+from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Problem
 from graphsched.core.settings import Settings, validate
 from graphsched.games.problem import GameProblem
@@ -41,7 +43,7 @@ class Solver:
         self._effort = validate(_Effort, {"samples": samples, "time_limit": time_limit, "seed": seed})
         self._settings: Any = validate(problem.method_settings, settings or {})
         first = LEARNERS if isinstance(problem, GameProblem) else ["search"] if problem.has_search else []
-        self.learned = [*first, "policy"]
+        self.learned = [*first, "policy", *["hierarchical"] * isinstance(problem, OrderedProblem)]
         """The methods that use a network, the default first."""
         self.methods = [*self.learned, *problem.baselines]
 
@@ -79,10 +81,18 @@ class Solver:
         if method in problem.baselines:
             began = clock()
             return problem.baselines[method](instance, rng), clock() - began
-        from graphsched.methods.decoding import decode
+        began = clock()
+        solution = problem.search_start(instance, self._settings, rng) if method == "search" else None
+        if solution is None:
+            from graphsched.methods.decoding import decode
+            from graphsched.methods.scheduler import learn_order
 
-        model, began = self._loaded_model(), clock()
-        solution = decode(problem, instance, model, effort.samples, rng)
+            model, began = self._loaded_model(), clock()
+            if method == "hierarchical" and isinstance(problem, OrderedProblem):
+                limit_s = math.inf if effort.time_limit is None else effort.time_limit
+                solution = learn_order(problem, instance, model, self._settings.passes, limit_s, rng)
+            else:
+                solution = decode(problem, instance, model, effort.samples, rng)
         if method == "search":
             limit_s = problem.time_limit_s if effort.time_limit is None else effort.time_limit
             solution = problem.search(instance, solution, limit_s - (clock() - began), rng)

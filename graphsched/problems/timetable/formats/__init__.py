@@ -1,0 +1,1 @@
+"""Instances and timetables as files."""

@@ -1,0 +1,121 @@
+"""The timetable problem, as the rest of the library sees it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from graphsched.core.ordered import OrderedProblem
+from graphsched.core.problem import Report
+from graphsched.core.schema import Graph
+from graphsched.problems.timetable.baselines import BASELINES, first_order
+from graphsched.problems.timetable.check import check
+from graphsched.problems.timetable.env import EnvSettings, LockstepEnv
+from graphsched.problems.timetable.formats.solutions import read_timetable, write_timetable
+from graphsched.problems.timetable.formats.writer import write_term
+from graphsched.problems.timetable.generate import GeneratorSettings, generate_planted
+from graphsched.problems.timetable.graph import SCHEMA, build_graph, unit_of
+from graphsched.problems.timetable.instance import Term
+from graphsched.problems.timetable.options import MethodSettings, Options, read_with
+from graphsched.problems.timetable.outlook import UNPLACED_UNITS
+from graphsched.problems.timetable.plot import plot
+from graphsched.problems.timetable.search import search
+from graphsched.problems.timetable.solution import Timetable
+
+
+class TimetableProblem(OrderedProblem[Term, Timetable]):
+    name = "timetable"
+    schema = SCHEMA
+    options = Options
+    method_settings = MethodSettings
+    generator_settings = GeneratorSettings
+    env_settings = EnvSettings
+    recipe: ClassVar[Mapping[str, Any]] = {
+        "sizes": ["40-160"],
+        "network": {"depth": 1, "width": 16, "head_width": 24},
+        "ppo": {
+            "instances": 12,
+            "repeats": 4,
+            "minibatches": 4,
+            "gae_lambda": 0.8,
+            "reward_scale": 0.05,
+            "value_weight": 0.1,
+            "learning_rate": 0.006,
+            "entropy": 0.003,
+        },
+        "validation": {"instances": 48, "every": 50},
+    }
+    baselines = MappingProxyType(BASELINES)
+    best_baseline = "greedy"
+    has_search = True
+    time_limit_s = 60.0
+
+    def read(self, source: Any, options: Options) -> Term:
+        return read_with(source, options)
+
+    def write(self, instance: Term, stem: Path) -> Path:
+        write_term(instance, path := stem.with_suffix(".xml"))
+        return path
+
+    def inspect(self, instance: Term) -> dict[str, Any]:
+        counts = {
+            name: len(getattr(instance, name))
+            for name in ("classes", "rooms", "students", "distributions", "courses")
+        }
+        return {
+            "name": instance.name,
+            **counts,
+            "hard_distributions": sum(rule.penalty is None for rule in instance.distributions),
+            "timeslots": len({time for each in instance.classes for time in each.times}),
+            "candidates": sum(len(each.times) * len(each.rooms) for each in instance.classes),
+            "days": instance.days,
+            "weeks": instance.weeks,
+            **{f"{name}_weight": weight for name, weight in instance.weights._asdict().items()},
+        }
+
+    def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Term:
+        return generate_planted(a, b, rng, settings)[0]
+
+    def graph(self, instance: Term) -> Graph:
+        return build_graph(instance)
+
+    def env(
+        self, instances: Sequence[Term], repeats: int, rng: np.random.Generator, settings: EnvSettings
+    ) -> LockstepEnv:
+        return LockstepEnv(instances, repeats, settings)
+
+    def first_order(self, instance: Term) -> np.ndarray:
+        return first_order(instance)
+
+    def ordered_env(self, instance: Term, orders: Sequence[np.ndarray], settings: EnvSettings) -> LockstepEnv:
+        return LockstepEnv([instance], len(orders), settings, orders)
+
+    def check(self, instance: Term, solution: Timetable) -> Report:
+        return check(instance, solution)
+
+    def shortfall_cost(self, instance: Term, solution: Timetable) -> float:
+        return UNPLACED_UNITS * unit_of(instance) * (len(instance.classes) - len(solution.classes))
+
+    def read_solution(self, path: Path) -> Timetable:
+        return read_timetable(path)
+
+    def write_solution(self, solution: Timetable, path: Path) -> None:
+        write_timetable(solution, path)
+
+    def plot(self, instance: Term, solution: Timetable, figure: Any) -> None:
+        plot(instance, solution, figure)
+
+    def search_start(
+        self, instance: Term, settings: MethodSettings, rng: np.random.Generator
+    ) -> Timetable | None:
+        if instance.initial is not None or settings.start == "policy":
+            return instance.initial
+        return BASELINES[settings.start](instance, rng)
+
+    def search(self, instance: Term, start: Timetable, seconds: float, rng: np.random.Generator) -> Timetable:
+        return search(instance, start, seconds, rng)
+
+
+PROBLEM = TimetableProblem()

@@ -1,0 +1,178 @@
+"""Local search: first to a complete timetable by weighted displacement, then to a cheap one by annealing."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from graphsched.core.compiled import clock, kernel
+from graphsched.core.errors import note
+from graphsched.problems.timetable.arrays import Model
+from graphsched.problems.timetable.baselines import offer_room, open_options
+from graphsched.problems.timetable.board import Board, below, uniform
+from graphsched.problems.timetable.costs import add, list_offers, remove
+from graphsched.problems.timetable.draft import Draft, timetable_of
+from graphsched.problems.timetable.instance import Term
+from graphsched.problems.timetable.moves import MOST_MOVED, admit, displace, force, relocate
+from graphsched.problems.timetable.solution import Timetable
+from graphsched.problems.timetable.students import Catalogue, Roll, resection
+
+_SLICE_S, _NOTE_EVERY_S = 0.02, 10.0
+_PLACING_SHARE = 0.7
+"""The most of the time that goes to placing classes, so that a partial timetable is cheap too."""
+_HOT, _COLD = 3.0, 0.15
+"""The first temperature over a usual move's cost, and the last over the least weight."""
+_CHAIN_SHARE = 0.35
+_STUDENTS_FROM, _STUDENT_HEAT = 0.25, 0.2
+"""Students wait for this share of the time, and are kept cooler than classes: if they scattered to suit a
+timetable that is still in flux, they would tie it down."""
+
+
+@kernel
+def place(
+    m: Model, b: Board, hopeful: np.ndarray, steps: int, noise: float, best: np.ndarray, fewest: int
+) -> int:
+    """Returns the fewest unplaced so far; when that falls, the places go to `best`."""
+    for _ in range(steps):
+        if b.tally[0].unplaced <= len(m.classes) - len(hopeful):
+            break
+        at = below(b, len(hopeful))
+        while b.places[hopeful[at]].option >= 0:
+            at = below(b, len(hopeful))
+        force(m, b, hopeful[at], noise)
+        other = below(b, len(m.classes))
+        if b.places[other].option >= 0:
+            relocate(m, b, other, 10 * noise)
+        if b.tally[0].unplaced < fewest:
+            fewest = b.tally[0].unplaced
+            for c in range(len(best)):
+                best[c, 0], best[c, 1] = b.places[c].option, b.places[c].choice
+    return fewest
+
+
+@kernel
+def anneal(
+    m: Model,
+    b: Board,
+    k: Catalogue,
+    r: Roll,
+    movable: np.ndarray,
+    steps: int,
+    temperature: float,
+    students: bool,
+) -> None:
+    journal = np.empty((MOST_MOVED, 3), np.int64)
+    for _ in range(steps):
+        c = movable[below(b, len(movable))]
+        if b.places[c].option < 0:
+            if m.classes[c].options and m.classes[c].choices:
+                admit(m, b, c, temperature, journal)
+        elif uniform(b) < _CHAIN_SHARE:
+            displace(m, b, c, temperature, journal)
+        else:
+            relocate(m, b, c, temperature)
+        if students:
+            resection(m, b, k, r, below(b, len(k.requests)), _STUDENT_HEAT * temperature)
+
+
+@kernel
+def _steps_up(m: Model, b: Board, offers: np.ndarray) -> np.ndarray:
+    """For each class, the mean by which its free options differ in cost from its own."""
+    sizes = np.zeros(len(m.classes))
+    for c in range(len(m.classes)):
+        option, choice = b.places[c].option, b.places[c].choice
+        if option >= 0:
+            cost = remove(m, b, c)
+            count = list_offers(m, b, c, offers)
+            sizes[c] = np.abs(offers[:count, 2] - cost).sum() / max(count - 1, 1)
+            add(m, b, c, option, choice, cost)
+    return sizes
+
+
+def _temperatures(draft: Draft) -> tuple[float, float]:
+    """From the size of a usual move, down to well below the smallest cost."""
+    m = draft.model
+    sizes = _steps_up(m, draft.board, offer_room(m))
+    cold = _COLD * min([weight for weight in draft.term.weights if weight] or [1])
+    return max(_HOT * float(sizes[sizes > 0].mean()) if sizes.any() else 0, 5 * cold), cold
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and a second one interrupts as usual."""
+    event = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield event
+        return
+
+    def stop(*_: object) -> None:
+        event.set()
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.signal(signal.SIGINT, stop)
+    try:
+        yield event
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+class _Search:
+    def __init__(self, draft: Draft, end: float, stopped: threading.Event, seed: int) -> None:
+        self._draft, self._end, self._stopped, self._seed = draft, end, stopped, seed
+        self.best, self._began, self._noted = draft.snapshot(), clock(), clock()
+
+    def _in_slices(self, until: float, run: Callable[[int, float], bool]) -> None:
+        """`run` takes a number of steps and the share of the time passed, and says whether to go on."""
+        steps, began, going = 16.0, clock(), True
+        while going and (now := clock()) < until and not self._stopped.is_set():
+            going = run(int(steps), (now - began) / (until - began))
+            steps = max(1.0, steps * min(2.0, _SLICE_S / max(clock() - now, 1e-6)))
+            if now - self._noted > _NOTE_EVERY_S:
+                self._noted = now
+                note(f"{now - self._began:.0f} s: {self.best.unplaced} unplaced, total {self.best.cost:,}")
+
+    def place(self) -> None:
+        draft, places, fewest = self._draft, self.best.places.copy(), self.best.unplaced
+        hopeful, noise = np.flatnonzero(open_options(draft.model)), 0.03 * _temperatures(draft)[0]
+
+        def run(steps: int, _: float) -> bool:
+            nonlocal fewest
+            fewest = place(draft.model, draft.board, hopeful, steps, noise, places, fewest)
+            self.best = self.best._replace(unplaced=fewest)
+            return fewest > len(places) - len(hopeful)
+
+        self._in_slices(self._began + _PLACING_SHARE * (self._end - self._began), run)
+        self._draft = Draft.of(draft.term, self.best._replace(places=places), self._seed + 1)
+        self.best = self._draft.snapshot()
+
+    def anneal(self, warmth: float) -> None:
+        draft, m = self._draft, self._draft.model
+        movable = np.flatnonzero((open_options(m) > 1) | (self.best.unplaced > 0))
+        movable = movable if len(movable) else np.zeros(1, np.int64)
+        hot, cold = _temperatures(draft)
+        hot = cold * (hot / cold) ** warmth
+        students = bool(m.student_weight and len(draft.catalogue.request_of))
+
+        def run(steps: int, passed: float) -> bool:
+            temperature = hot * (cold / hot) ** passed
+            anneal(*draft.parts, movable, steps, temperature, students and passed >= _STUDENTS_FROM)
+            if draft.standing < self.best[:2]:
+                self.best = draft.snapshot()
+            return self.best[:2] > (0, 0)
+
+        self._in_slices(self._end, run)
+
+
+def search(term: Term, start: Timetable, seconds: float, rng: np.random.Generator) -> Timetable:
+    """Never worse than the legal part of `start`. Ctrl-C ends it early."""
+    began, seed = clock(), int(rng.integers(2**61))
+    with _interruptible() as stopped:
+        run = _Search(Draft.from_timetable(term, start, seed), began + seconds, stopped, seed)
+        run.place()
+        # A timetable that someone has already worked on is not melted down again.
+        run.anneal(warmth=0.5 if start is term.initial else 1.0)
+        if stopped.is_set():
+            note("stopped; this is the best timetable so far")
+        return timetable_of(term, run.best, clock() - began)

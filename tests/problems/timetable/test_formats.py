@@ -1,0 +1,147 @@
+import gzip
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import graphsched
+from graphsched import InputError, InputWarning
+from graphsched.core import get_problem
+from graphsched.problems.timetable import Assignment, Timetable
+from tests.problems.timetable.cases import SMALL
+
+PROBLEM = get_problem("timetable")
+
+
+def test_the_counts_of_the_real_instances(all_data):
+    header, *rows = (
+        line.split(",") for line in (all_data / "timetable/instances.csv").read_text().splitlines()
+    )
+    for row in rows[-4:]:
+        facts = graphsched.inspect("timetable", all_data / f"timetable/instances/{row[0]}.xml.gz")
+        assert [facts[name] for name in header[1:5]] == [int(count) for count in row[1:5]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + SMALL.replace("\n", "\r\n"),
+        gzip.compress(SMALL.encode("utf-16")),
+        "\n\n" + SMALL.replace('"true"', '" True "').replace("(20)", "( 20 )").replace('"96"', '"96.0"'),
+        SMALL.replace('<room id="2"/>', '<room id="2"/><room id="2" penalty="9"/><!-- again -->'),
+    ],
+)
+def test_an_instance_as_people_save_it(write, content):
+    clean, other = (graphsched.read("timetable", write("a", each)) for each in (SMALL, content))
+    assert (other.classes, other.rooms, other.students) == (clean.classes, clean.rooms, clean.students)
+    assert [rule[:4] for rule in other.distributions] == [rule[:4] for rule in clean.distributions]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "SameAttendees",
+            "SameAtendees",
+            "line 23, <distribution>: unknown distribution type.*'SameAttendees'",
+        ),
+        ("MaxDayLoad(20)", "MaxDayLoad(20,2)", "line 22.*not MaxDayLoad with 1 whole"),
+        ('required="true"', "", "line 23.*needs required"),
+        ('required="true"', 'requierd="true" penalty="1"', "line 23.*did you mean 'required'"),
+        ('<class id="2"/></d', '<class id="7"/></d', "line 23, <class>: there is no class with the id '7'"),
+        ('<room id="2"/>', '<room id="3"/>', "line 14, <room>: there is no room"),
+        ('travel room="2"', 'travel room="5"', "line 6, <travel>: there is no room"),
+        ('<course id="1"/>', '<course id="2"/>', "line 25, <course>: there is no course"),
+        ('limit="1" parent="1"', 'limit="1" parent="3"', "line 14.*parent is not in another subpart"),
+        ('class id="3"', 'class id="2"', "line 17.*second one has the id '2'"),
+        ('weeks="100"', 'weeks="1000"', "line 18, <time>: weeks '1000' is not a string of 3"),
+        ('days="0100000"', 'days="01x0000"', "line 7, <unavailable>: days"),
+        ('penalty="3"', 'penalty="high"', "line 16, <time>: penalty 'high' is not a whole number"),
+        ("<time days", "<tiem days", "line 12.*did you mean 'time'"),
+        ("</rooms>", "", "line 26: not valid XML"),
+        ('"absent.dtd">', '"absent.dtd" [<!ENTITY name "text">]>', "line 2: declares an entity"),
+    ],
+)
+def test_a_bad_instance_is_named_with_its_line(write, old, new, message):
+    with pytest.raises(InputError, match=f"bad.xml: {message}"):
+        graphsched.read("timetable", write("bad.xml", SMALL.replace(old, new, 1)))
+
+
+def test_the_dtd_is_never_loaded(write):
+    write("absent.dtd", '<!ATTLIST time penalty CDATA "99">')
+    assert list(graphsched.read("timetable", write("a.xml", SMALL)).classes[2].times.values()) == [0]
+
+
+def test_a_negative_length_is_used_with_a_warning(write):
+    with pytest.warns(InputWarning, match="line 12: the length -2"):
+        term = graphsched.read("timetable", write("a.xml", SMALL.replace('length="12"', 'length="-2"', 1)))
+    assert next(iter(term.classes[0].times)).end == 94
+
+
+ODD = Timetable(
+    "<b>term</b>",
+    (
+        Assignment("=1+1", "0100000", 96, "011", "<i>A</i>", ("Ann Lee", '"x"'), 12, "</script>"),
+        Assignment("2", "0100100", 102, "100", "<i>A</i>", (), 24, "Maths"),
+        Assignment("3", "1000000", 120, "111", None, ("7",), 12, "Maths"),
+    ),
+    unplaced=("4",),
+)
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.xml.gz", "a.csv"])
+def test_a_timetable_is_written_and_read_whole(tmp_path, name):
+    PROBLEM.write_solution(ODD, tmp_path / name)
+    assert PROBLEM.read_solution(tmp_path / name) == ODD
+
+
+def test_a_mask_that_a_spreadsheet_took_for_a_number_is_refused(write):
+    with pytest.raises(InputError, match="line 3, column 'days': '100000' is not a whole mask"):
+        PROBLEM.read_solution(write("a.csv", "class,days,start,weeks\n1,1000000,96,111\n2,100000,96,111\n"))
+
+
+PROBE = """<script>
+const boxes = () => [...document.querySelectorAll(".class")].filter(box => box.offsetParent);
+const set = (id, value) => {
+  document.getElementById(id).value = value;
+  document.getElementById(id).dispatchEvent(new Event("input", {bubbles: true}));
+  return boxes().map(box => box.textContent.split("\\n")[0]);
+};
+const seen = {frames: boxes().map(box => box.getBoundingClientRect())};
+seen.markup = document.querySelectorAll("b, i").length;
+Object.assign(seen, {week: set("week", "1"), view: set("view", "courses"), find: set("find", "maths")});
+document.title = JSON.stringify(seen);
+</script>"""
+
+
+def test_the_page_in_a_real_browser(tmp_path):
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH")
+    PROBLEM.write_solution(ODD, page := tmp_path / "a.html")
+    page.write_text(page.read_text().replace("</body>", PROBE + "</body>"))
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags = [
+        *quiet.split(),
+        "disable-component-update",
+        "disable-sync",
+        f"user-data-dir={tmp_path / 'profile'}",
+        "dump-dom",
+    ]
+    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    done = subprocess.run(
+        [browser, *(f"--{flag}" for flag in flags), page.as_uri()], capture_output=True, timeout=120
+    )
+    seen = json.loads(re.search(r"<title>(.*?)</title>", done.stdout.decode())[1])
+    roomless, first, second, friday = seen["frames"]
+    assert second["width"] == pytest.approx(2 * first["width"], abs=1)
+    assert second["left"] == friday["left"] == pytest.approx(first["left"] + first["width"] / 2, abs=1)
+    assert roomless["bottom"] <= first["top"] and first["bottom"] <= second["top"] < friday["top"]
+    assert seen["markup"] == 0
+    assert (seen["week"], seen["view"], seen["find"]) == (
+        ["class 3", "class =1+1"],
+        ["class 3", "class =1+1"],
+        ["class 3"],
+    )

@@ -1,0 +1,151 @@
+import json
+import signal
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import graphsched
+from graphsched import InputError, InputWarning
+from graphsched.cli import main
+from graphsched.core import get_problem
+from graphsched.methods.scheduler import TARGETS, Scheduler, SchedulerSettings
+from graphsched.problems.timetable import search
+from tests.problems.timetable.cases import SMALL
+
+TERMS = graphsched.generate("timetable", 150, 6, seed=2024, students=3)
+
+
+def solve(term=TERMS[0], **options):
+    return graphsched.solve("timetable", term, **options)
+
+
+def standing(result):
+    return result.metrics["unassigned"], result.objective
+
+
+def test_the_shipped_selector_beats_greedy_on_unseen_terms():
+    assert sum(standing(solve(t, method="policy")) < standing(solve(t, method="greedy")) for t in TERMS) >= 5
+
+
+def test_search_completes_every_planted_term():
+    for term in TERMS:
+        assert solve(term, time_limit=0.5).feasible
+
+
+def test_search_completes_a_real_term_with_its_students(all_data):
+    result = solve(all_data / "timetable/instances/pu-cs-fal07.xml.gz", time_limit=1)
+    assert result.feasible and sum(len(each.students) for each in result.solution.classes) > 2002
+
+
+def test_hierarchical_starts_with_the_policys_pass_and_improves_on_it():
+    policy = solve(method="policy")
+    assert solve(method="hierarchical", passes=1).solution == policy.solution
+    assert standing(solve(method="hierarchical", passes=21)) < standing(policy)
+
+
+def test_the_scheduler_moves_only_troubled_agents_and_learns_which_move_pays():
+    """The cost is the position of the one agent that may move."""
+    scheduler = Scheduler(40, SchedulerSettings(orders=1, rows=1), np.random.default_rng(0))
+    trouble, found = np.where(np.arange(40) == 30, np.inf, 1.0), []
+    for _ in range(60):
+        (order,), moves = scheduler.propose(np.arange(40), trouble)
+        assert order[order != 30].tolist() == [agent for agent in range(40) if agent != 30]
+        found.append(order.tolist().index(30))
+        scheduler.learn(moves, (0, 300.0), (0, 270.0 + found[-1]))
+    assert np.mean(found[30:]) < 0.5 * 30 * np.mean(TARGETS)
+
+
+def test_search_continues_from_a_timetable_and_keeps_pinned_classes():
+    first = solve(method="random")
+    pinned = first.solution.classes[::3]
+    result = solve(initial=first.solution, pin=[each.id for each in pinned], time_limit=0.3)
+    places = {replace(each, students=()) for each in result.solution.classes}
+    assert all(replace(each, students=()) in places for each in pinned)
+    assert standing(result) < standing(first)
+    assert solve(initial=result.solution, time_limit=0).solution == result.solution
+    moved = graphsched.check("timetable", TERMS[0], solve(method="greedy"), initial=first.solution, pin="all")
+    assert any("is pinned elsewhere" in each for each in moved.violations)
+
+
+def test_a_broken_initial_timetable_is_mended_and_a_bad_pin_refused(write):
+    term, good = write("small.xml", SMALL), solve(write("small.xml", SMALL), time_limit=0.1).solution
+    crowded = replace(good.classes[1], days="1000000", start=110, room="2", students=("1", "2"))
+    broken = replace(good, classes=(good.classes[0], crowded, good.classes[2]))
+    with pytest.warns(InputWarning, match="break SameAttendees"):
+        assert solve(term, initial=broken, time_limit=0.1).feasible
+    with pytest.raises(InputError, match="unknown class '9'"):
+        solve(term, initial=good, pin="1,9")
+    with pytest.raises(InputError, match="give that too"):
+        solve(term, pin="1")
+    with pytest.raises(InputError, match="another instance"):
+        solve(initial=good)
+
+
+def run(*words):
+    with pytest.raises(SystemExit) as end:
+        main([str(word) for word in words])
+    return end.value.code
+
+
+def test_an_impossible_term_gives_the_best_partial_timetable_and_what_blocks_the_rest(
+    write, tmp_path, capsys
+):
+    rule = '<distribution type="NotOverlap" required="true"><class id="1"/><class id="3"/></distribution>\n'
+    term, out = (
+        write("a.xml", SMALL.replace("</distributions>", rule + "</distributions>")),
+        tmp_path / "out.xml",
+    )
+    assert run("solve", "timetable", term, "--time-limit", 0.2, "--out", out, "--json") == 1
+    answer = json.loads(capsys.readouterr().out)
+    (violation,) = answer["violations"]
+    assert violation.startswith(
+        "class 1 is unplaced: of its 1 options, NotOverlap (line 24) blocks 1 (class 3)"
+    )
+    assert graphsched.check("timetable", term, out).metrics == answer["metrics"]
+
+
+def test_a_course_without_enough_seats_is_reported(write):
+    result = solve(write("a.xml", SMALL.replace('id="1" limit="2"', 'id="1" limit="1"')), time_limit=0.1)
+    assert [each[:20] for each in result.violations] == ["student 2, course 1:"]
+
+
+def test_ctrl_c_writes_the_best_timetable_so_far(tmp_path, monkeypatch, capsys):
+    def interrupted(*arguments, anneal=search.anneal):
+        anneal(*arguments)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(search, "anneal", interrupted)
+    assert (
+        run(
+            "solve",
+            "timetable",
+            "--time-limit",
+            3600,
+            "--out",
+            tmp_path / "a.csv",
+            "--plot",
+            tmp_path / "a.png",
+        )
+        == 0
+    )
+    assert "best timetable so far" in capsys.readouterr().err
+    assert graphsched.check("timetable", None, tmp_path / "a.csv").feasible
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("reward", ["cost", "reference"])
+def test_fine_tuning_on_a_folder_of_ones_own(tmp_path, reward):
+    graphsched.generate("timetable", 30, 3, out=tmp_path / "terms")
+    settings = {"env": {"reward": reward}, "ppo": {"instances": 2}, "network": {"refresh": "never"}}
+    shipped = graphsched.load_model("timetable")
+    shipped.save(start := tmp_path / "start.safetensors")
+    graphsched.train(
+        "timetable", out=tmp_path / "run", init=start, dataset=tmp_path / "terms", updates=1, **settings
+    )
+    tuned = graphsched.load_model(tmp_path / "run/latest.safetensors")
+    moves = [
+        (a - b).abs().max().item()
+        for a, b in zip(tuned.policy.parameters(), shipped.policy.parameters(), strict=True)
+    ]
+    assert 0 < max(moves) < 0.05 and tuned.env == get_problem("timetable").env_settings(reward=reward)
