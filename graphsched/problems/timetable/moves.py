@@ -24,7 +24,7 @@ from graphsched.problems.timetable.costs import (
 )
 from graphsched.problems.timetable.groups import added_excess
 
-MOST_MOVED = 12
+MOST_MOVED = 20
 """Classes in one chain. A journal has a row (class, option, choice) for each."""
 _MOST_BLOCKERS, _MOST_PUSHES, _TRIES = 4, 4, 10
 
@@ -211,6 +211,30 @@ def displace(m: Model, b: Board, c: int, temperature: float, journal: np.ndarray
             count = -count
     if count < 0:
         _undo(m, b, journal, -count, before)
+
+
+@hot
+def regroup(m: Model, b: Board, c: int, temperature: float, journal: np.ndarray) -> None:
+    """Move c anywhere, and let the classes that pair rules bind to it follow.
+
+    A series that should share a room or an hour cannot get to another one class by class.
+    """
+    k, tally, count = m.classes[c], b.tally[0], 1
+    tally.stamp, before = tally.stamp + 1, tally.cost
+    ceiling = before + _noise(b, temperature)
+    _take_out(m, b, c, journal, 0)
+    for at in range(k.time_rule, k.end):
+        other = m.rules[at].other
+        if b.places[other].option >= 0 and count < len(journal):
+            _take_out(m, b, other, journal, count)
+            count += 1
+    for row in range(count):
+        noise = 0.3 * temperature if row else temperature + uniform(b) * (before - tally.cost) / count
+        if not _settle(m, b, journal[row, 0], noise, ceiling - tally.cost + (noise if row else 5 * noise)):
+            ceiling = -np.inf
+            break
+    if tally.cost > ceiling:
+        _undo(m, b, journal, count, before)
 
 
 @hot

@@ -15,7 +15,7 @@ from graphsched.problems.timetable.board import Board, below, uniform
 from graphsched.problems.timetable.costs import add, list_offers, remove
 from graphsched.problems.timetable.draft import Draft, timetable_of
 from graphsched.problems.timetable.instance import Term
-from graphsched.problems.timetable.moves import MOST_MOVED, admit, displace, force, relocate
+from graphsched.problems.timetable.moves import MOST_MOVED, admit, displace, force, regroup, relocate
 from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.students import Catalogue, Roll, resection
 
@@ -24,7 +24,7 @@ _PLACING_SHARE = 0.7
 """The most of the time that goes to placing classes, so that a partial timetable is cheap too."""
 _HOT, _COLD = 3.0, 0.15
 """The first temperature over a usual move's cost, and the last over the least weight."""
-_CHAIN_SHARE = 0.35
+_CHAIN_SHARE, _REGROUP_SHARE = 0.35, 0.5
 _STUDENTS_FROM, _STUDENT_HEAT = 0.25, 0.2
 """Students wait for this share of the time, and are kept cooler than classes: if they scattered to suit a
 timetable that is still in flux, they would tie it down."""
@@ -66,9 +66,12 @@ def anneal(
     journal = np.empty((MOST_MOVED, 3), np.int64)
     for _ in range(steps):
         c = movable[below(b, len(movable))]
+        bound = min(m.classes[c].end - m.classes[c].time_rule, MOST_MOVED)
         if b.places[c].option < 0:
             if m.classes[c].options and m.classes[c].choices:
                 admit(m, b, c, temperature, journal)
+        elif bound and uniform(b) * (1 + bound) < _REGROUP_SHARE:
+            regroup(m, b, c, temperature, journal)
         elif uniform(b) < _CHAIN_SHARE:
             displace(m, b, c, temperature, journal)
         else:
