@@ -89,7 +89,8 @@ def _by_name(lists: Mapping[str, list[Any]], count: int) -> Iterator[dict[str, A
     columns = {name: x for name, x in lists.items() if len(x) == count and np.ndim(x) <= 2}
     for row in range(count):
         yield {
-            name: "  ".join(map(_shown, x[row])) if np.ndim(x) == 2 else x[row] for name, x in columns.items()
+            name: " ".join(f"{_shown(each):<7}" for each in x[row]) if np.ndim(x) == 2 else x[row]
+            for name, x in columns.items()
         }
 
 
@@ -113,8 +114,8 @@ def show(answer: Mapping[str, Any], as_json: bool) -> None:
         for name, x in flat.items()
         if isinstance(x, list) and x and name not in ("violations", "warnings")
     }
-    for title, names in [each for each in lists.items() if isinstance(each[1][0], str)][:1]:
-        print_table(_by_name(lists, len(names)), title)
+    if names := next((x for x in lists.values() if isinstance(x[0], str)), None):
+        print_table(_by_name(lists, len(names)))
     violations = answer.get("violations", ())
     for violation in violations[:MOST_VIOLATIONS]:
         print(f"- {violation}")

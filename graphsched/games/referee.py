@@ -59,6 +59,7 @@ class Referee:
         """The denominator, once it is measured."""
         self._seconds = CHECKING_S if self.game.settings.verify_evaluations is None else math.inf
         self._deviation: np.ndarray | None = None
+        self._least = len(self.game.agents) * responses.least_cost(self.game.periods)
 
     @contextlib.contextmanager
     def _on_the_clock(self) -> Iterator[None]:
@@ -88,12 +89,10 @@ class Referee:
                 failed, before = self.meter.pool.failed, self.meter.affordable()
                 measure = self._exactly if self._deviation is None else self._under_noise
                 found = measure(actions, base[0], int(share * before), quick)
-                if self.meter.pool.failed - failed > 0.5 * len(actions) * responses.least_cost(
-                    actions.shape[1]
-                ):
+                if self.meter.pool.failed - failed > self._least / 2:
                     raise _UnverifiableError("too many of the check's evaluations failed")
             except ExhaustedError:
-                least = len(actions) * responses.least_cost(actions.shape[1]) + self.game.settings.workers + 4
+                least = self._least + self.game.settings.workers + 4
                 cause = f"a check takes at least {least:,} evaluations, and many more if payoffs are noisy"
                 return replace(found, obstacle=f"{cause}; raise --verify-evaluations")
             except _UnverifiableError as error:
@@ -120,8 +119,7 @@ class Referee:
 
     def _calibrate(self, actions: np.ndarray, payoffs: np.ndarray) -> None:
         """Find out what a warm worker takes, whether payoffs are noisy, and their scale."""
-        again = self.game.settings.workers + 1
-        least = len(actions) * responses.least_cost(actions.shape[1]) + 1
+        again, least = self.game.settings.workers + 1, self._least + 1
         self._require(again + least * self.meter.pool.warm)
         same = np.allclose(self._repeated(actions, again, "these prices"), payoffs, rtol=1e-9, atol=0)
         self._require(least)

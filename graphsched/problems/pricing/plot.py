@@ -33,6 +33,9 @@ def _course(course: Course, tolerance: float, axes: Any) -> None:
             axes.plot(evaluations, np.maximum(figures, _FLOOR), style, label=label)
     axes.axhline(max(tolerance, _FLOOR), color="grey", linestyle="--", label="tolerance")
     axes.set(xlabel="evaluations", ylabel="exploitability", yscale="log", title="Exploitability")
+    # The usual labels of a logarithmic axis are formulas, and those are switched off.
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
     axes.legend(fontsize="small")
 
 

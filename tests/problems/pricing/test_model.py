@@ -6,11 +6,11 @@ import pytest
 
 import graphsched
 from graphsched import InputError
-from graphsched.cli import main
 from graphsched.core import get_problem
 from graphsched.core.files import bundled
 from graphsched.problems.pricing.traffic import TrafficEvaluator
 from tests.games import cases
+from tests.running import run
 
 
 def test_the_shipped_model_prices_unseen_games_of_12_stations():
@@ -65,12 +65,6 @@ def test_a_model_refuses_a_black_box_and_compare_leaves_it_out():
         "pricing", cases.DUOPOLY, evaluator=cases.duopoly, evaluations=6, verify_evaluations=0
     )
     assert list(found.results) == ["maddpg", "mfddpg", "iddpg", "spsa", "best-response", "markup"]
-
-
-def run(*words):
-    with pytest.raises(SystemExit) as end:
-        main([str(word) for word in words])
-    return end.value.code
 
 
 def test_the_example_converges_and_its_files_check(tmp_path, capsys):

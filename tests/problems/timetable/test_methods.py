@@ -7,11 +7,11 @@ import pytest
 
 import graphsched
 from graphsched import InputError, InputWarning
-from graphsched.cli import main
 from graphsched.core import get_problem
 from graphsched.methods.scheduler import TARGETS, Scheduler, SchedulerSettings
 from graphsched.problems.timetable import search
 from tests.problems.timetable.cases import SMALL
+from tests.running import run
 
 TERMS = graphsched.generate("timetable", 150, 6, seed=2024, students=3)
 
@@ -80,12 +80,6 @@ def test_a_broken_initial_timetable_is_mended_and_a_bad_pin_refused(write):
         solve(term, pin="1")
     with pytest.raises(InputError, match="another instance"):
         solve(initial=good)
-
-
-def run(*words):
-    with pytest.raises(SystemExit) as end:
-        main([str(word) for word in words])
-    return end.value.code
 
 
 def test_an_impossible_term_gives_the_best_partial_timetable_and_what_blocks_the_rest(
