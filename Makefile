@@ -11,7 +11,7 @@ demo: .venv/installed
 	@echo "The Gantt chart is runs/demo/gantt.png"
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -108,7 +108,9 @@ class Referee:
                     payoff, actions[agent], self._deviation[agent], _QUICK_REPEATS
                 )
             start = Point(actions[agent], payoff(actions[agent][None])[0])
-            return responses.best_response(payoff, start, responses.full_cost(periods)).actions
+            best = responses.best_response(payoff, start, responses.full_cost(periods))
+            # Where responses cycle, two peaks are of like height, and a sweep may pick the lower.
+            return (best if self.game.smooth else responses.search_further(payoff, best, 200)).actions
 
     def _repeated(self, actions: np.ndarray, count: int, where: str) -> np.ndarray:
         return _valid(self.meter(np.repeat(actions[None], count, axis=0)), where)
