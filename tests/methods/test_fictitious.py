@@ -33,7 +33,9 @@ def solve(evaluator=cases.duopoly, game=cases.DUOPOLY, **options):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"heads": "per-agent"}, {"evaluator": Noisy(cases.duopoly, 0.02, seed=0)}], ids=str
+    "options",
+    [{}, {"heads": "per-agent"}, {"evaluator": Noisy(cases.duopoly, 0.02, seed=0)}],
+    ids=["shared", "per-agent", "noisy"],
 )
 def test_maddpg_converges_and_the_closed_form_confirms_it(options):
     result = solve(**options)
