@@ -10,6 +10,7 @@ from typer import Argument, Option
 from graphsched import api
 from graphsched.cli.output import print_table, say, show, training_progress, warnings_so_far
 from graphsched.core.errors import InputError
+from graphsched.core.files import is_stream
 from graphsched.core.problem import Report
 from graphsched.core.registry import get_problem, problem_names
 from graphsched.methods.figures import image_format
@@ -31,10 +32,6 @@ def _verdict(problem: str, report: Report | Result) -> dict[str, Any]:
 
 def _answer(result: Result) -> dict[str, Any]:
     return {**_verdict(result.problem, result), "method": result.method, "seconds": result.seconds}
-
-
-def _is_stream(path: Path) -> bool:
-    return path.is_char_device() or path.is_fifo()
 
 
 def _require_writable(outputs: list[Path | None], inputs: list[Any]) -> None:
@@ -66,7 +63,7 @@ def solve(
 ) -> None:
     """Solve an instance, and check the answer."""
     settings, options = api.split_options(problem, options)
-    if out and "history" in get_problem(problem).method_settings.model_fields and not _is_stream(out):
+    if out and "history" in get_problem(problem).method_settings.model_fields and not is_stream(out):
         settings.setdefault("history", f"{out}.history.jsonl")
     history = Path(settings["history"]) if "history" in settings else None
     _require_writable([out, plot, history], [source, *options.values()])

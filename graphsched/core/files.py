@@ -85,11 +85,16 @@ def require_format(found: object, newest: int, path: Path) -> None:
         raise InputError(cause, path)
 
 
+def is_stream(path: Path) -> bool:
+    """A terminal or a pipe, such as /dev/stdout, which no file can stand beside."""
+    return path.is_char_device() or path.is_fifo()
+
+
 def write_atomic(path: Path, data: str | bytes) -> None:
     """Write beside `path` and rename, so that a kill or a full disk leaves the old file whole."""
     content = data.encode() if isinstance(data, str) else data
     try:
-        if path.is_char_device() or path.is_fifo():
+        if is_stream(path):
             path.write_bytes(content)
             return
         target = path.resolve()
