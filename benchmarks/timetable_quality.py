@@ -76,7 +76,11 @@ def search(arguments: argparse.Namespace) -> None:
 
     def rows() -> Iterator[list[object]]:
         for row, term in instances(arguments.only):
-            effort = {"time_limit": arguments.time_limit, "model": arguments.model}
+            effort = {
+                "time_limit": arguments.time_limit,
+                "model": arguments.model,
+                "workers": arguments.workers,
+            }
             found = {
                 start: graphsched.solve("timetable", term, start=start, **effort)
                 for start in arguments.starts
@@ -107,6 +111,7 @@ def main() -> None:
     parser.add_argument("table", choices=tables)
     parser.add_argument("--model", default="timetable")
     parser.add_argument("--time-limit", type=float, default=60)
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--starts", nargs="+", default=["policy", "greedy"])
     parser.add_argument("--only", nargs="+", help="instance names")
     arguments = parser.parse_args()

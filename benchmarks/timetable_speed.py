@@ -47,8 +47,8 @@ def commands() -> Iterator[list[object]]:
     yield command("bet-fal17", FOLDER / "bet-fal17.xml.gz", 10)
     yield command("pu-d5-spr17", FOLDER / "pu-d5-spr17.xml.gz", 10)
     with tempfile.TemporaryDirectory() as folder:
-        graphsched.generate("timetable", "8000x500", out=folder, students=4)
-        yield command("8,000 generated classes, 32,000 students", next(Path(folder).iterdir()), 60)
+        graphsched.generate("timetable", "8000x500", out=folder, students=4, references=False)
+        yield command("8,000 generated classes, 32,000 students", next(Path(folder, "train").iterdir()), 60)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,15 @@ import graphsched
 
 def seconds(tasks: int, shape: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        graphsched.generate("workflow", f"{tasks}x50", shape=shape, transfers=0.5, out=folder)
+        graphsched.generate(
+            "workflow", f"{tasks}x50", shape=shape, transfers=0.5, out=folder, references=False
+        )
         times = []
         for _ in range(3):
             began = time.perf_counter()
-            assert graphsched.solve("workflow", next(Path(folder).iterdir()), method="policy").feasible
+            assert graphsched.solve(
+                "workflow", next(Path(folder, "train").iterdir()), method="policy"
+            ).feasible
             times.append(time.perf_counter() - began)
     return min(times)
 

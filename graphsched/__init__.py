@@ -6,15 +6,18 @@ from graphsched.api import (
     compare,
     generate,
     inspect,
+    load_dataset,
     load_model,
     pareto,
     read,
     solve,
+    study,
     train,
 )
-from graphsched.core import InputError, InputWarning, Report
+from graphsched.core import InputError, InputWarning, Report, register_encoder
 from graphsched.methods.pareto import Front
 from graphsched.methods.result import Result
+from graphsched.studies.outcome import Study
 
 __version__ = "0.1.0"
 
@@ -25,13 +28,17 @@ __all__ = [
     "InputWarning",
     "Report",
     "Result",
+    "Study",
     "check",
     "compare",
     "generate",
     "inspect",
+    "load_dataset",
     "load_model",
     "pareto",
     "read",
+    "register_encoder",
     "solve",
+    "study",
     "train",
 ]

@@ -5,24 +5,27 @@ reads, or None for its bundled example. `options` are the problem's own, named l
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from graphsched.core.errors import InputError, unknown
+from graphsched.core.errors import InputError, note, unknown
+from graphsched.core.extras import MissingExtraError
 from graphsched.core.problem import Report
 from graphsched.core.registry import get_problem, problem_names
 from graphsched.core.settings import merged, validate
 from graphsched.core.sizes import parse_size
+from graphsched.learn.recipe import names_a_problem, read_recipe, read_settings
 from graphsched.methods.pareto import Front, trace_front
 from graphsched.methods.result import Result
 from graphsched.methods.solver import Solver
+from graphsched.studies.datasets import in_tenths, produce
+from graphsched.studies.outcome import Study
 
 if TYPE_CHECKING:
     from graphsched.nn.model import Model
+    from graphsched.studies.graphs import GraphDataset
 
 
 @dataclass(frozen=True)
@@ -55,33 +58,48 @@ def inspect(problem: str, source: Any = None, **options: Any) -> dict[str, Any]:
     return get_problem(problem).inspect(read(problem, source, **options))
 
 
+def dataset_instances(
+    problem: str | Path, size: str | int | None, count: int | None, out: str | Path | None, **settings: Any
+) -> Iterator[Any]:
+    """`generate`, without holding the instances."""
+    own = {key: x for key in ("seed", "references") if (x := settings.pop(key, None)) is not None}
+    source = None if names_a_problem(problem) else Path(problem)
+    if source and (size is not None or count is not None):
+        raise InputError("states its own sizes and counts", source)
+    if not source and size is None:
+        raise InputError(
+            f"give the size of the instances for {get_problem(str(problem)).name}, as in --size 50"
+        )
+    if source:
+        stated = read_settings(source)
+    else:
+        splits = in_tenths(str(parse_size(size or 0)), 1 if count is None else count)
+        stated = {"problem": problem, **splits}
+    return produce(merged(stated, {**own, "generator": settings}), None if out is None else Path(out), source)
+
+
 def generate(
-    problem: str,
-    size: str | int,
-    count: int = 1,
+    problem: str | Path,
+    size: str | int | None = None,
+    count: int | None = None,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     out: str | Path | None = None,
     **settings: Any,
 ) -> list[Any]:
-    """`count` random instances, also written to the new folder `out` if given.
+    """`count` random instances (default 1), or those of a dataset recipe that is given for `problem`.
 
-    Instance i depends only on the seed and i, and is none that a training run draws.
+    With `out` they are also written to that new folder, as a dataset. Instance i depends only on the seed
+    (default 0) and i, and is none that a training run draws.
     """
-    kind, sizes = get_problem(problem), parse_size(size)
-    chosen = validate(kind.generator_settings, settings)
-    if count < 1 or seed < 0:
-        raise InputError(f"count must be 1 or more and seed 0 or more, not {count} and {seed}")
-    if out is not None and (Path(out).is_file() or any(Path(out).glob("[!.]*"))):
-        raise InputError("is in use; give a new or empty folder", out)
-    rngs = (
-        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, index))) for index in range(count)
-    )
-    instances = [kind.generate(*sizes.draw(rng), rng, chosen) for rng in rngs]
-    if out is not None:
-        for index, instance in enumerate(instances):
-            kind.write(instance, Path(out, f"{problem}-{index:05d}"))
-    return instances
+    return list(dataset_instances(problem, size, count, out, seed=seed, **settings))
+
+
+def load_dataset(folder: str | Path, split: str = "train", *, problem: str | None = None) -> "GraphDataset":
+    """A split as a PyG dataset of `HeteroData`. A folder of your own instance files needs its `problem`."""
+    from graphsched.studies.graphs import GraphDataset
+
+    return GraphDataset(Path(folder), split, problem)
 
 
 def solve(
@@ -126,10 +144,15 @@ def compare(
     instance = read(problem, source, **options)
     for method in methods or ():
         solver.require(method)
-    return Comparison(
-        {name: solver(instance, name) for name in methods or solver.methods_for(instance)},
-        solver.problem.bound(instance),
-    )
+    results = {}
+    for name in methods or solver.methods_for(instance):
+        try:
+            results[name] = solver(instance, name)
+        except MissingExtraError as error:
+            if methods:
+                raise
+            note(f"left out, since {error}")
+    return Comparison(results, solver.problem.bound(instance))
 
 
 def pareto(
@@ -169,8 +192,18 @@ def train(
     changes |= {name: str(Path(changes[name]).resolve()) for name in ("dataset", "init") if name in changes}
     if encoder is not None:
         changes = merged(changes, {"network": {"encoder": encoder}})
-    loop.train(recipe, changes, Path(out), resume, on_update or (lambda *_: None))
-    return load_model(out)
+    stated, where = read_recipe(recipe), None if names_a_problem(recipe) else recipe
+    return loop.train(stated, changes, where, Path(out), resume, on_update or (lambda *_: None))
+
+
+def study(recipe: str | Path, *, out: str | Path, workers: int = 1, scheduler: str | None = None) -> Study:
+    """Train and test each cell of a recipe's grid that `out` does not hold yet, and write the report there.
+
+    Cells run in this process, in `workers` others, or on the cluster of the Dask `scheduler` at an address.
+    """
+    from graphsched.studies.runner import run_study
+
+    return run_study(Path(recipe), Path(out), workers, scheduler)
 
 
 def load_model(source: str | Path) -> "Model":

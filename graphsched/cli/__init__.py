@@ -42,6 +42,7 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
         )
     app.command()(with_flags(commands.generate, problem.generator_settings if problem else Settings))
     app.command()(commands.train)
+    app.command()(commands.study)
     return app
 
 

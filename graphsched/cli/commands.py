@@ -1,5 +1,6 @@
 """The commands. Each calls the function of its name in `graphsched`, and prints the answer."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,7 +48,7 @@ def solve(
     problem: Name,
     source: Input = None,
     method: Annotated[
-        str | None, Option(help="policy, a baseline, or one of the problem's own: search, maddpg.")
+        str | None, Option(help="policy, a baseline, or one of the problem's own: search, maddpg, cpsat.")
     ] = None,
     model: Model = None,
     samples: Samples = 1,
@@ -151,16 +152,23 @@ def compare(
 
 
 def generate(
-    problem: Name,
-    size: Annotated[str, Option(help="AxB, or A with a fitting B; either may be a range, as in 20-100x8.")],
+    problem: Annotated[
+        str, Argument(metavar="PROBLEM|RECIPE.toml", help="A problem, or a dataset's recipe.")
+    ],
     out: Annotated[Path, Option(help="A new or empty folder.")],
-    count: Annotated[int, Option(help="How many instances.")] = 1,
-    seed: Seed = 0,
+    size: Annotated[
+        str | None, Option(help="AxB, or A with a fitting B; either may be a range, as in 20-100x8.")
+    ] = None,
+    count: Annotated[int | None, Option(help="How many in all, split 8 : 1 : 1. Default 1.")] = None,
+    seed: Annotated[int | None, Option(help="Seed of the instances. Default 0.")] = None,
+    references: Annotated[
+        bool | None, Option(help="Solve each with the best baseline, for the manifest. Default: yes.")
+    ] = None,
     **settings: Any,
 ) -> None:
-    """Write random instances, which solve and train --dataset read."""
-    api.generate(problem, size, count, seed=seed, out=out, **settings)
-    say(f"wrote {count} instance(s) to {out}")
+    """Write a dataset: train, validation and test instances, with a manifest."""
+    instances = api.dataset_instances(problem, size, count, out, seed=seed, references=references, **settings)
+    say(f"wrote {sum(1 for _ in instances)} instance(s) to {out}")
 
 
 def train(
@@ -170,10 +178,17 @@ def train(
     out: Annotated[Path, Option(help="The run folder, which is also a valid --model.")],
     minutes: Annotated[float | None, Option(help="Wall-time budget of the whole run. Default 3.")] = None,
     updates: Annotated[int | None, Option(help="Budget in updates, which makes a run reproducible.")] = None,
-    encoder: Annotated[str | None, Option(help="gin, gat, sage, transformer or none.")] = None,
+    encoder: Annotated[
+        str | None, Option(help="gin, gat, sage, transformer, none, or an installed one.")
+    ] = None,
     algorithm: Annotated[str | None, Option(help="ppo or maddpg. Default: the problem's.")] = None,
-    dataset: Annotated[Path | None, Option(help="Train on this folder of instance files.")] = None,
+    dataset: Annotated[
+        Path | None, Option(help="Train on this dataset, or folder of instance files.")
+    ] = None,
     init: Annotated[Path | None, Option(help="Start from this model.")] = None,
+    freeze_encoder: Annotated[
+        bool | None, Option(help="Leave the encoder as it starts, and train the rest.", show_default=False)
+    ] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and the instances.")] = None,
     device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
@@ -185,8 +200,22 @@ def train(
         "algorithm": algorithm,
         "dataset": dataset,
         "init": init,
+        "freeze_encoder": freeze_encoder,
         "seed": seed,
     }
     with training_progress() as on_update:
         api.train(recipe, out=out, resume=resume, on_update=on_update, **budget, **settings)
-    say(f"the run is in {out}; use it with --model {out}")
+    if os.environ.get("RANK", "0") == "0":
+        say(f"the run is in {out}; use it with --model {out}")
+
+
+def study(
+    recipe: Annotated[Path, Argument(metavar="RECIPE.toml", help="The grid, its seeds and its tests.")],
+    out: Annotated[Path, Option(help="The study's folder. Cells that it holds are not run again.")],
+    workers: Annotated[int, Option(help="Local processes.")] = 1,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+) -> None:
+    """Train and test a grid of settings, and write tables and a report."""
+    failures = api.study(recipe, out=out, workers=workers, scheduler=scheduler).failures
+    say(f"the report is {out / 'report.html'}" + (f"; {len(failures)} cell(s) failed" if failures else ""))
+    raise typer.Exit(1 if failures else 0)

@@ -1,10 +1,14 @@
-"""What a problem implements, and what every other layer works from. See docs/architecture.md."""
+"""What a problem implements, and what every other layer works from. See docs/extending.md."""
 
 from graphsched.core.conformance import check_conformance
 from graphsched.core.env import Actions, Decisions, Env, Outcome
-from graphsched.core.errors import InputError, InputWarning
+from graphsched.core.errors import InputError, InputWarning, note, unknown, warn
+from graphsched.core.extras import import_extra
+from graphsched.core.files import bundled, read_text, write_atomic
+from graphsched.core.memo import per_instance
 from graphsched.core.problem import Problem, Report
-from graphsched.core.registry import get_problem, register
+from graphsched.core.registry import get_problem, register, register_encoder
+from graphsched.core.rows import read_rows, write_rows
 from graphsched.core.schema import Edges, Graph, Role, Schema
 from graphsched.core.settings import Settings
 
@@ -22,7 +26,18 @@ __all__ = [
     "Role",
     "Schema",
     "Settings",
+    "bundled",
     "check_conformance",
     "get_problem",
+    "import_extra",
+    "note",
+    "per_instance",
+    "read_rows",
+    "read_text",
     "register",
+    "register_encoder",
+    "unknown",
+    "warn",
+    "write_atomic",
+    "write_rows",
 ]

@@ -13,6 +13,8 @@ from numba.extending import register_jitable
 
 from graphsched.core.errors import note
 
+__all__ = ["hot", "inline", "kernel"]
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -24,7 +26,16 @@ def _stamp(folder: Path) -> str:
 
 def kernel(function: F) -> F:
     """A compiled function that Python calls. It may allocate arrays, and is cached on disk."""
-    compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return _compiled(function, nogil=False)
+
+
+def threaded_kernel(function: F) -> F:
+    """A kernel that several threads can run at once. They must not write to the same arrays."""
+    return _compiled(function, nogil=True)
+
+
+def _compiled(function: F, nogil: bool) -> F:
+    compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, nogil=nogil)(function)
     # Numba watches only a kernel's own file, and would go on running an old copy of what the kernel
     # calls in the files beside it.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):

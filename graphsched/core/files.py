@@ -85,6 +85,11 @@ def require_format(found: object, newest: int, path: Path) -> None:
         raise InputError(cause, path)
 
 
+def is_in_use(folder: Path) -> bool:
+    """Whether it is anything but absent or empty. Hidden files, such as a killed write's, do not count."""
+    return folder.is_file() or any(folder.glob("[!.]*"))
+
+
 def is_stream(path: Path) -> bool:
     """A terminal or a pipe, such as /dev/stdout, which no file can stand beside."""
     return path.is_char_device() or path.is_fifo()

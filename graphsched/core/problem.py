@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -58,9 +59,13 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     baselines: Mapping[str, Callable[[InstanceT, np.random.Generator], SolutionT]]
     best_baseline: ClassVar[str]
     """The baseline that training is validated against."""
+    solvers: Mapping[str, Callable[[InstanceT, float, np.random.Generator], SolutionT]] = MappingProxyType({})
+    """Methods without a network that also take the time limit in seconds, such as an exact solver."""
+    absolute_objective: ClassVar[bool] = False
+    """The objective has no scale and may be 0, so studies report it rather than its ratio to a baseline's."""
     has_search: ClassVar[bool] = False
     time_limit_s: ClassVar[float] = 5.0
-    """Default for `search`."""
+    """Default for `search` and `solvers`."""
 
     @abstractmethod
     def read(self, source: Any, options: Any) -> InstanceT:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 EdgeType = tuple[str, str, str]
 
@@ -46,6 +47,13 @@ class Edges(NamedTuple):
     """int64 [2, edges]: source and target, each counted within its node type."""
     features: np.ndarray
     """float32 [edges, features]"""
+
+    @classmethod
+    def of(cls, sources: ArrayLike, targets: ArrayLike, *features: ArrayLike) -> "Edges":
+        """From columns of any type, each with an entry for every edge."""
+        pairs = np.array([sources, targets], np.int64).reshape(2, -1)
+        columns = np.array(features, np.float32).reshape(len(features), pairs.shape[1]).T
+        return cls(pairs, np.ascontiguousarray(columns))
 
     def reversed(self) -> "Edges":
         return Edges(self.pairs[::-1], self.features)

@@ -1,9 +1,10 @@
 """Instance sizes as users write them: 50, 50x8, or ranges such as 20-100x4-16."""
 
 import re
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import AfterValidator, Field
 
 from graphsched.core.errors import InputError
 
@@ -15,6 +16,12 @@ class Size(NamedTuple):
     def draw(self, rng: np.random.Generator) -> tuple[int, int | None]:
         """Log-uniform within each range, both ends included."""
         return _draw(self.a, rng), _draw(self.b, rng) if self.b else None
+
+    def scaled(self, factor: int) -> "Size":
+        return Size((self.a[0] * factor, self.a[1] * factor), self.b)
+
+    def __str__(self) -> str:
+        return "x".join("-".join(map(str, dict.fromkeys(span))) for span in self if span)
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -33,3 +40,9 @@ def parse_size(text: str | int) -> Size:
         if all(1 <= low <= high for low, high in spans):
             return Size(spans[0], spans[1] if len(spans) > 1 else None)
     raise InputError(f"'{text}' is not a size; write positive numbers as in 50, 50x8 or 20-100x4-16")
+
+
+Sizes = Annotated[
+    list[Annotated[str, AfterValidator(lambda text: str(parse_size(text)))]], Field(min_length=1)
+]
+"""For a field of settings."""

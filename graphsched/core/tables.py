@@ -122,14 +122,19 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def parse_table(
-    text: str, path: Path, is_header: Callable[[list[str]], bool], needs: str, may_be_empty: bool = False
+    text: str,
+    path: Path,
+    is_header: Callable[[list[str]], bool],
+    needs: str,
+    may_be_empty: bool = False,
+    least_columns: int = 2,
 ) -> Table:
     """Find the delimiter and the header row, below any titles. `needs` describes that row for errors."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for delimiter in ",;\t|":
         records = _records(text, delimiter)
         for _, header in itertools.islice(records, _TITLE_ROWS):
-            if len(header) > 1 and is_header(header):
+            if len(header) >= least_columns and is_header(header):
                 table = _body(Table(path, header, [], [], delimiter), records)
                 if not (table.rows or may_be_empty):
                     raise InputError("has a header but no rows", path)

@@ -1,6 +1,7 @@
 """One call of an evaluator, with whatever it returns or raises made into a record."""
 
 import contextlib
+import functools
 import importlib
 import json
 import sys
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,12 +89,33 @@ def evaluate(evaluator: Evaluator, prices: np.ndarray) -> Evaluation:
     return Evaluation(payoffs, flows, None if diagnostics is None else plain(diagnostics), None, seconds)
 
 
+@functools.cache
+def _module_of(name: str, source: bytes) -> ModuleType:
+    """By its source, so that a worker that outlives one run does not keep an old version for the next."""
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = f"{name}.py"
+    exec(compile(source, module.__file__, "exec"), vars(module))
+    return module
+
+
 @dataclass(frozen=True)
 class NamedEvaluator:
     """`module:function`, imported in whichever process calls it, from `folder` or the import path."""
 
     name: str
     folder: str
+    source: bytes | None = None
+    """The module's file, for a machine that cannot see `folder`."""
+
+    def portable(self) -> "NamedEvaluator":
+        """With its module's source, if that is one file of the user's. Its imports must be installed."""
+        module, _, attribute = self.name.rpartition(":")
+        file = Path(self.folder, module if module.endswith(".py") else f"{module}.py")
+        return (
+            NamedEvaluator(f"{file.stem}:{attribute}", self.folder, file.read_bytes())
+            if file.is_file()
+            else self
+        )
 
     def load(self) -> Evaluator:
         module, _, attribute = self.name.rpartition(":")
@@ -105,7 +128,9 @@ class NamedEvaluator:
             sys.path.insert(0, str(folder))
         try:
             with contextlib.redirect_stdout(sys.stderr):
-                found: Any = importlib.import_module(module)
+                found: Any = (
+                    _module_of(module, self.source) if self.source else importlib.import_module(module)
+                )
         except (Exception, SystemExit) as error:
             cause = f"cannot import '{module}' ({type(error).__name__}: {error})"
             raise InputError(cause, None, "evaluator") from None

@@ -6,11 +6,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from graphsched.core.errors import InputError, warn
+from graphsched.core.processes import dask_client
 from graphsched.games.evaluation import Evaluation, Evaluator, NamedEvaluator
 from graphsched.games.game import Game
 from graphsched.games.workers import ExecutorWorker, HereWorker, ProcessWorker, Worker
@@ -58,6 +59,7 @@ class ParallelEvaluatorPool:
             else (HereWorker if self._here else ProcessWorker)(evaluator)
             for _ in range(workers)
         ]
+        self._client: Any = None
         self._idle = queue.SimpleQueue[Worker]()
         for worker in self._all:
             self._idle.put(worker)
@@ -66,14 +68,20 @@ class ParallelEvaluatorPool:
     @classmethod
     def of(cls, game: Game) -> Self:
         """The pool that a game's own settings describe."""
-        s = game.settings
-        return cls(
-            game.evaluator,
+        s, evaluator = game.settings, game.evaluator
+        client = dask_client(s.scheduler) if s.scheduler and not s.executor else None
+        if client and isinstance(evaluator, NamedEvaluator):
+            evaluator = evaluator.portable()
+        executor = client.get_executor(pure=False) if client else s.executor
+        pool = cls(
+            evaluator,
             s.workers,
-            executor=s.executor,
+            executor=executor,
             timeout_s=s.evaluation_timeout,
             in_process=game.in_process,
         )
+        pool._client = client
+        return pool
 
     @property
     def seconds(self) -> float:
@@ -163,6 +171,8 @@ class ParallelEvaluatorPool:
         self._watchers.shutdown(cancel_futures=True)
         with ThreadPoolExecutor(self.workers) as closers:
             list(closers.map(lambda worker: worker.close(), self._all))
+        if self._client:
+            self._client.close()
 
     def __enter__(self) -> Self:
         return self

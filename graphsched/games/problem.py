@@ -22,6 +22,7 @@ class GameProblem(Problem[InstanceT, Prices]):
 
     method_settings = PlaySettings
     best_baseline = "markup"
+    absolute_objective = True
 
     def __init__(self) -> None:
         self.baselines = {name: functools.partial(self._baseline, name) for name in BASELINES}

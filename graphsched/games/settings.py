@@ -21,6 +21,8 @@ class EvaluationSettings(Settings):
     """Evaluations in flight at once. Default 1."""
     evaluation_timeout: float | None = Field(default=None, gt=0)
     """Seconds after which an evaluation is hung. Default: 20 times the longest so far, and at least 30."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose cluster runs the evaluations, --workers at a time."""
     executor: InstanceOf[Executor] | None = Field(default=None, exclude=True)
     """Runs the evaluations in place of local processes."""
 

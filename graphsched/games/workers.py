@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import numpy as np
 from loky.backend import get_context
 
 from graphsched.core.errors import InputError
+from graphsched.core.processes import follow_parent
 from graphsched.games.evaluation import Evaluation, Evaluator, NamedEvaluator, evaluate
 
 Patience = Callable[[float], bool]
@@ -79,18 +79,8 @@ class ExecutorWorker:
         """The executor is its owner's to shut down."""
 
 
-def _leave_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
 def _serve(connection: Any, pickled: bytes, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Standard output belongs to --json.
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    follow_parent(parent)
     with contextlib.suppress(EOFError, OSError):
         try:
             evaluator = cloudpickle.loads(pickled)

@@ -1,168 +1,130 @@
-"""The training loop."""
+"""The training loop, for one problem or for several that share the encoder's layers."""
 
 import contextlib
-import math
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-
 from graphsched.core.compiled import clock
-from graphsched.core.errors import InputError, note
-from graphsched.core.registry import get_problem
-from graphsched.learn import ppo
-from graphsched.learn.ddpg import Ddpg
-from graphsched.learn.instances import Instances
-from graphsched.learn.recipe import BUDGET, Recipe, overridden, read_recipe, resolve
-from graphsched.learn.rollout import collect
-from graphsched.learn.run import RECIPE, Progress, Run
+from graphsched.core.errors import note
+from graphsched.learn.plans import Plan, plans_for, start_of
+from graphsched.learn.ranks import Ranks, joined
+from graphsched.learn.recipe import write_recipe
+from graphsched.learn.run import Run
+from graphsched.learn.trainer import Trainer
 from graphsched.learn.validation import Validator
-from graphsched.nn.model import LATEST, Model, find_model
+from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.player import torch_threads
-from graphsched.nn.policy import Policy
 
 Observer = Callable[[float, Mapping[str, float]], None]
 """Called after each update with the share of the budget that is spent, and that update's metrics."""
 
-_MAY_CHANGE_ON_RESUME = {*BUDGET, "device", "threads"}
 _SAVE_EVERY_S = 3.0
 
 
-class Trainer:
-    """Update u draws everything from the seed and u, so a checkpoint needs no generator state."""
+class _Member:
+    """A trainer with its run folder. In a joint run none keeps a best model: they would differ in layers."""
 
-    def __init__(self, recipe: Recipe, resuming: bool = False) -> None:
-        self.recipe, self.problem = recipe, get_problem(recipe.problem)
-        self.instances, self.progress = Instances(recipe), Progress()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(recipe.seed)
-            example = self.problem.graph(self.instances.validation[0])
-            policy = Policy.for_graph(self.problem.schema, recipe.network, example).to(_device(recipe.device))
-            self.model = Model(recipe.problem, policy, self.problem.env_settings(**recipe.env))
-            if recipe.init and not resuming:
-                _start_from(recipe.init, self.model)
-            self._ddpg = Ddpg(policy, recipe.ddpg) if recipe.algorithm == "maddpg" else None
-        groups = [policy, self._ddpg.critic] if self._ddpg else [policy]
-        self.optimizer = torch.optim.Adam(
-            [{"params": each.parameters()} for each in groups], betas=(0.9, 0.99), eps=1e-6, fused=True
+    def __init__(self, plan: Plan, ranks: Ranks, first: "_Member | None", joint: bool) -> None:
+        recipe, self._plan, self._ranks, self._keeps_best = plan.recipe, plan, ranks, not joint
+        init = None if plan.resuming else recipe.init
+        start = ranks.from_leader(lambda: start_of(recipe.problem, init)) if init else None
+        self.trainer: Trainer = Trainer(
+            recipe, ranks, start, first.trainer.model.policy.encoder.layers if first else None
         )
-        self.state = self._ddpg.state if self._ddpg else torch.nn.Module()
-        """The learner's own networks, which checkpoints keep."""
+        self.run = Run(plan.folder)
+        if ranks.leads:
+            self._validate = Validator(self.trainer.problem, self.trainer.instances.validation)
 
-    @property
-    def spent(self) -> float:
-        """The share of the budget that is used."""
-        recipe, shares = self.recipe, []
-        if recipe.updates is not None:
-            shares.append(self.progress.update / recipe.updates if recipe.updates else 1.0)
-        if recipe.minutes is not None:
-            shares.append(self.progress.seconds / (60 * recipe.minutes))
-        return min(max(shares), 1.0)
+    def restore(self) -> None:
+        trainer, ranks = self.trainer, self._ranks
 
-    def update(self) -> dict[str, float]:
-        recipe, progress = self.recipe, self.progress
-        settings = recipe.ddpg if self._ddpg else recipe.ppo
-        rate, entropy = settings.learning_rate, settings.entropy
-        if settings.decay == "linear":
-            rate, entropy = rate * (1 - self.spent), entropy * (1 - self.spent)
-        elif settings.decay == "sqrt":
-            rate /= math.sqrt(1 + progress.update / 50)
-        rates = (rate * recipe.ddpg.actor_share, rate) if self._ddpg else (rate,)
-        for group, own in zip(self.optimizer.param_groups, rates, strict=True):
-            group["lr"] = own
+        def read() -> tuple[Any, ...]:
+            progress = self.run.restore(trainer.model, trainer.optimizer, trainer.state)
+            return progress, trainer.model.policy.state_dict(), trainer.optimizer.state_dict()
 
-        rng = np.random.default_rng(np.random.SeedSequence(self.recipe.seed, spawn_key=(1, progress.update)))
-        instances = self.instances.draw(settings.instances, rng)
-        graphs = [self.problem.graph(instance) for instance in instances]
-        env = self.problem.env(instances, settings.repeats, rng, self.model.env)
-        rollout = collect(self.model.policy, env, graphs, rng, settings.discount, settings.max_steps)
-        if self._ddpg:
-            statistics = self._ddpg.update(self.optimizer, rollout, entropy, rng)
-        else:
-            decayed = recipe.ppo.model_copy(update={"entropy": entropy})
-            statistics = ppo.update(self.model.policy, self.optimizer, rollout, decayed, rng)
-        progress.update += 1
-        progress.decisions += len(rollout.transitions.reward)
-        return {"return": float(rollout.transitions.reward.sum() / len(env.lengths)), **statistics}
+        if self._plan.resuming:
+            trainer.progress, weights, moments = ranks.from_leader(read)
+            if not ranks.leads:
+                trainer.model.policy.load_state_dict(weights)
+                trainer.optimizer.load_state_dict(moments)
 
+    def begin(self) -> None:
+        self.run.begin(self.trainer.recipe, self.trainer.progress)
+        if not self._plan.resuming:
+            self.save(self._validate(self.trainer.model)["validation"])
 
-def _device(name: str) -> torch.device:
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device '{name}' is not available to this build of torch on this machine; use cpu")
-    return device
+    def save(self, validation: float | None) -> None:
+        t = self.trainer
+        self.run.save(t.model, t.optimizer, t.state, t.progress, validation if self._keeps_best else None)
 
-
-def _recipe_for(source: str | Path, changes: Mapping[str, Any], out: Path, resume: bool) -> Recipe:
-    """What a new run is to do, or what the run in `out` was doing."""
-    stated = overridden(read_recipe(source), changes)
-    where = None if source == stated["problem"] else source
-    if resume and (out / RECIPE).exists():
-        stored = read_recipe(out / RECIPE)
-        stated = {key: value for key, value in stated.items() if key not in BUDGET or key in changes}
-        before, recipe = resolve(stored, out / RECIPE), resolve(overridden(stored, stated), where)
-        for key, value in before:
-            if key not in _MAY_CHANGE_ON_RESUME and value != getattr(recipe, key):
-                raise InputError(
-                    "differs from the run's; only the budget, device and threads may", out / RECIPE, key
-                )
-        return recipe
-    if out.is_file() or any(out.glob("[!.]*")):
-        advice = (
-            "has no run to resume"
-            if resume
-            else "is in use; give --resume to continue a run, or another --out"
-        )
-        raise InputError(advice, out)
-    if stated.get("init"):
-        start = find_model(stated["problem"], stated["init"])
-        inherited = {
-            "network": start.policy.settings.model_dump(),
-            "env": start.env.model_dump(exclude_none=True),
-        }
-        stated = overridden(inherited, stated)
-    return resolve(stated, where)
-
-
-def _start_from(path: str, model: Model) -> None:
-    try:
-        model.policy.load_state_dict(find_model(model.problem, path).policy.state_dict())
-    except RuntimeError:
-        raise InputError("has another network than the recipe asks for", path) from None
-
-
-def train(source: str | Path, changes: Mapping[str, Any], out: Path, resume: bool, observe: Observer) -> None:
-    recipe = _recipe_for(source, changes, out, resume)
-    with torch_threads(recipe.threads), contextlib.closing(Run(out)) as run:
-        trainer = Trainer(recipe, resuming=(out / LATEST).exists())
-        validate = Validator(trainer.problem, trainer.instances.validation)
-        model, optimizer = trainer.model, trainer.optimizer
-        if (out / LATEST).exists():
-            trainer.progress = run.restore(model, optimizer, trainer.state)
-            if trainer.spent == 1:
-                note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
-        progress = trainer.progress
-        run.begin(recipe, progress)
-        if progress.best is None:
-            run.save(model, optimizer, trainer.state, progress, validate(model)["validation"])
-        _learn(trainer, validate, run, observe)
-
-
-def _learn(trainer: Trainer, validate: Validator, run: Run, observe: Observer) -> None:
-    progress, saved_s = trainer.progress, trainer.progress.seconds
-    began, cpu_began = clock() - progress.seconds, time.process_time() - progress.cpu_seconds
-    while trainer.spent < 1:
-        row = trainer.update()
-        progress.seconds, progress.cpu_seconds = clock() - began, time.process_time() - cpu_began
+    def step(self, seconds: Callable[[], tuple[float, float]]) -> dict[str, float]:
+        """An update, validated if that is due. `seconds` gives the wall and CPU time since it last did."""
+        trainer, progress = self.trainer, self.trainer.progress
+        row, (wall_s, cpu_s) = trainer.update(), self._ranks.from_leader(seconds)
+        progress.seconds, progress.cpu_seconds = progress.seconds + wall_s, progress.cpu_seconds + cpu_s
         row |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}
-        due = progress.update % trainer.recipe.validation.every == 0 or trainer.spent == 1
-        if due:
-            row |= validate(trainer.model)
-        run.log(row)
-        if due or progress.seconds - saved_s > _SAVE_EVERY_S:
-            run.save(trainer.model, trainer.optimizer, trainer.state, progress, row.get("validation"))
-            saved_s = progress.seconds
-        observe(trainer.spent, row)
+        if self._ranks.leads:
+            if progress.update % trainer.recipe.validation.every == 0 or trainer.spent == 1:
+                row |= self._validate(trainer.model)
+            self.run.log(row)
+        return row
+
+
+def _stopwatch() -> Callable[[], tuple[float, float]]:
+    last = clock(), time.process_time()
+
+    def lap() -> tuple[float, float]:
+        nonlocal last
+        before, last = last, (clock(), time.process_time())
+        return last[0] - before[0], last[1] - before[1]
+
+    return lap
+
+
+def _learn(members: list[_Member], ranks: Ranks, observe: Observer) -> None:
+    """The problem that has spent the least of its budget goes next."""
+    lap, saved = _stopwatch(), clock()
+    while (member := min(members, key=lambda each: each.trainer.spent)).trainer.spent < 1:
+        row = member.step(lap)
+        spent = min(each.trainer.spent for each in members)
+        if ranks.leads:
+            if "validation" in row or spent == 1 or clock() - saved > _SAVE_EVERY_S:
+                for each in members:
+                    each.save(row.get("validation"))
+                saved = clock()
+            observe(spent, row)
+
+
+def train(
+    stated: dict[str, Any],
+    changes: Mapping[str, Any],
+    where: object,
+    out: Path,
+    resume: bool,
+    observe: Observer,
+) -> Model:
+    """Train what a recipe states, with `changes` laid over it. `where` names the recipe in errors."""
+    with joined() as ranks, contextlib.ExitStack() as stack:
+        plans = ranks.from_leader(lambda: plans_for(stated, changes, where, out, resume))
+        stack.enter_context(torch_threads(plans[0].recipe.threads))
+        members, joint = list[_Member](), "problems" in stated
+        for plan in plans:
+            members.append(_Member(plan, ranks, members[0] if members else None, joint))
+            stack.callback(members[-1].run.close)
+        # The first is saved first, so after a kill it has the newest layers.
+        for member in reversed(members):
+            member.restore()
+        if ranks.leads:
+            if joint:
+                own = {plan.recipe.problem: plan.recipe.model_dump(exclude_none=True) for plan in plans}
+                write_recipe(out / RECIPE, {"problems": list(own), "for": own})
+            for member in members:
+                member.begin()
+            if all(
+                plan.resuming and each.trainer.spent == 1 for plan, each in zip(plans, members, strict=True)
+            ):
+                note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
+        _learn(members, ranks, observe)
+        return ranks.from_leader(lambda: open_model(out, plans[0].recipe.problem))

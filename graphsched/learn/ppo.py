@@ -1,12 +1,11 @@
 """Proximal policy optimisation (Schulman et al. 2017), with a centralised critic for every role."""
 
-from collections import defaultdict
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from graphsched.learn.advantage import against_siblings, complete, gae, standardised
+from graphsched.learn.ranks import Ranks
 from graphsched.learn.recipe import PpoSettings
 from graphsched.learn.rollout import Rollout
 from graphsched.nn.distribution import likelihood
@@ -64,33 +63,45 @@ def _targets(rollout: Rollout, settings: PpoSettings) -> tuple[np.ndarray, np.nd
 STATISTICS = ("policy_loss", "value_loss", "entropy", "kl", "clipped")
 
 
+def _loss(
+    policy: Policy,
+    rollout: Rollout,
+    wanted: np.ndarray,
+    targets: tuple[np.ndarray, ...],
+    settings: PpoSettings,
+) -> tuple[Tensor, list[float]]:
+    """Of one minibatch, with its STATISTICS."""
+    rows, log_ratio, entropy, values = evaluate(policy, rollout, wanted)
+    ratio, (advantage, returns) = log_ratio.exp(), (policy.tensor(each[rows]) for each in targets)
+    policy_loss = -clipped_objective(ratio, advantage, settings.clip)
+    value_loss = torch.nn.functional.huber_loss(values, returns)
+    loss = policy_loss + settings.value_weight * value_loss - settings.entropy * entropy.mean()
+    kl, clipped = ratio - 1 - log_ratio, ((ratio - 1).abs() > settings.clip).float()
+    return loss, [x.mean().item() for x in (policy_loss, value_loss, entropy, kl, clipped)]
+
+
 def update(
     policy: Policy,
     optimizer: torch.optim.Optimizer,
     rollout: Rollout,
     settings: PpoSettings,
     rng: np.random.Generator,
+    ranks: Ranks | None = None,
 ) -> dict[str, float]:
     """One PPO update. Returns the mean of each of STATISTICS over its gradient steps."""
-    advantage, returns = _targets(rollout, settings)
+    targets, log = _targets(rollout, settings), []
     usable, instance = complete(rollout.transitions), rollout.transitions.episode // settings.repeats
-    log = defaultdict(list)
     for _ in range(settings.epochs):
         # Minibatches of whole instances: each graph is then encoded once in a pass.
-        batch_of = rng.permutation(instance.max() + 1)[instance] % settings.minibatches
-        for batch in np.unique(batch_of[usable]):
-            rows, log_ratio, entropy, values = evaluate(policy, rollout, usable & (batch_of == batch))
-            ratio = log_ratio.exp()
-            policy_loss = -clipped_objective(ratio, policy.tensor(advantage[rows]), settings.clip)
-            value_loss = torch.nn.functional.huber_loss(values, policy.tensor(returns[rows]))
-            loss = policy_loss + settings.value_weight * value_loss - settings.entropy * entropy.mean()
-
+        batch_of = rng.permutation(settings.instances)[instance] % settings.minibatches
+        for batch in range(min(settings.minibatches, settings.instances)):
             optimizer.zero_grad()
-            loss.backward()
+            if (wanted := usable & (batch_of == batch)).any():
+                loss, statistics = _loss(policy, rollout, wanted, targets, settings)
+                loss.backward()
+                log.append(statistics)
+            if ranks:
+                ranks.average_gradients(policy.parameters())
             torch.nn.utils.clip_grad_norm_(policy.parameters(), settings.max_grad_norm, foreach=True)
             optimizer.step()
-
-            kl, clipped = ratio - 1 - log_ratio, ((ratio - 1).abs() > settings.clip).float()
-            for name, x in zip(STATISTICS, (policy_loss, value_loss, entropy, kl, clipped), strict=True):
-                log[name].append(x.mean().item())
-    return {name: float(np.mean(values)) for name, values in log.items()}
+    return dict(zip(STATISTICS, np.mean(log, axis=0).tolist(), strict=True)) if log else {}

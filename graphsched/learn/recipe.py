@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+import tomli_w
+from pydantic import Field
 
-from graphsched.core.errors import InputError
-from graphsched.core.files import read_toml, require_format
+from graphsched.core.errors import InputError, unknown
+from graphsched.core.files import read_toml, require_format, write_atomic
 from graphsched.core.registry import get_problem, problem_names
 from graphsched.core.settings import Settings, merged, validate
-from graphsched.core.sizes import parse_size
+from graphsched.core.sizes import Sizes
 from graphsched.nn.settings import NetworkSettings
 
 FORMAT = 1
@@ -89,12 +90,16 @@ class Recipe(Settings):
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     threads: int = Field(default=1, ge=1)
     """Torch threads. A seed fixes the weights for a given number."""
-    sizes: list[str] = Field(min_length=1)
+    sizes: Sizes
     """Each generated instance takes one of these at random."""
+    curriculum: bool = False
+    """Begin with the first of the sizes, and add the next after each equal share of the budget."""
     dataset: str | None = None
     """A folder of instance files to train on instead."""
     init: str | None = None
     """A model whose network and weights the run starts from."""
+    freeze_encoder: bool = False
+    """Leave the encoder as it starts. Under shared weights its inputs still learn."""
     generator: dict[str, Any] = Field(default_factory=dict)
     env: dict[str, Any] = Field(default_factory=dict)
     network: NetworkSettings = NetworkSettings()
@@ -102,29 +107,71 @@ class Recipe(Settings):
     ddpg: DdpgSettings = DdpgSettings()
     validation: ValidationSettings = ValidationSettings()
 
-    @field_validator("sizes")
-    @classmethod
-    def _known_sizes(cls, sizes: list[str]) -> list[str]:
-        for size in sizes:
-            parse_size(size)
-        return sizes
+
+def _with_whole_paths(table: Any, folder: Path) -> Any:
+    """A recipe's paths count from its own folder, in whichever of its tables they stand."""
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, list):
+            return [whole(each) for each in value]
+        return str((folder / value).resolve()) if isinstance(value, str) and value else value
+
+    if not isinstance(table, dict):
+        return table
+    return {
+        key: whole(x)
+        if key in ("dataset", "init")
+        else x
+        if key in ("env", "generator")
+        else _with_whole_paths(x, folder)
+        for key, x in table.items()
+    }
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The tables of a recipe of any kind."""
+    stated = read_toml(path)
+    require_format(stated.pop("format", FORMAT), FORMAT, path)
+    return _with_whole_paths(stated, path.parent)
+
+
+def names_a_problem(source: str | Path) -> bool:
+    """Whether it is meant as a problem's name rather than as a recipe file."""
+    return isinstance(source, str) and (
+        source in problem_names() or not (Path(source).suffix or Path(source).is_file())
+    )
 
 
 def read_recipe(source: str | Path) -> dict[str, Any]:
     """The settings that a recipe file, or a problem's name, states."""
-    if isinstance(source, str) and (
-        source in problem_names() or not (Path(source).suffix or Path(source).is_file())
-    ):
-        return {"problem": get_problem(source).name}
-    path = Path(source)
-    stated = read_toml(path)
-    require_format(stated.pop("format", FORMAT), FORMAT, path)
-    if not isinstance(stated.get("problem"), str):
-        raise InputError(f"a recipe names its problem, one of {', '.join(problem_names())}", path, "problem")
-    for key in ("dataset", "init"):
-        if isinstance(stated.get(key), str):
-            stated[key] = str((path.parent / stated[key]).resolve())
+    if names_a_problem(source):
+        return {"problem": get_problem(str(source)).name}
+    stated = read_settings(Path(source))
+    if stated.keys() & {"grid", "seeds", "test"}:
+        raise InputError("is the recipe of a study; run it with graphsched study", source)
+    if "problems" not in stated and not isinstance(stated.get("problem"), str):
+        raise InputError(
+            f"a recipe names its problem, one of {', '.join(problem_names())}", source, "problem"
+        )
     return stated
+
+
+def write_recipe(path: Path, stated: Mapping[str, Any]) -> None:
+    write_atomic(path, tomli_w.dumps({"format": FORMAT, **stated}))
+
+
+def by_problem(stated: Mapping[str, Any], source: object) -> dict[str, dict[str, Any]]:
+    """The settings of each of a recipe's `problems`: the common ones, under those of its [for.NAME] table."""
+    common = dict(stated)
+    names, tables = common.pop("problems"), common.pop("for", {})
+    if not (isinstance(names, list) and names and all(isinstance(name, str) for name in names)):
+        raise InputError("is a list of the problems' names", source, "problems")
+    if not (isinstance(tables, Mapping) and all(isinstance(table, Mapping) for table in tables.values())):
+        raise InputError("holds a table for each problem, as in [for.NAME]", source, "for")
+    for name in (*names, *tables):
+        if name not in problem_names():
+            raise InputError(unknown("problem", name, problem_names()), source)
+    return {name: {**overridden(common, tables.get(name, {})), "problem": name} for name in names}
 
 
 def overridden(stated: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,6 +185,14 @@ def resolve(stated: Mapping[str, Any], source: object = None) -> Recipe:
     """Fill in every default, the problem's first, so that the result alone reproduces a run."""
     problem = get_problem(stated["problem"])
     recipe = validate(Recipe, merged(problem.recipe, stated), source)
+    try:
+        recipe.network.kept_edges(problem.schema)
+    except InputError as error:
+        raise InputError(f"{error} (for {problem.name})", source) from None
+    if recipe.curriculum and recipe.dataset:
+        raise InputError(
+            "follows the generator's sizes, so it cannot go with a dataset", source, "curriculum"
+        )
     filled: dict[str, Any] = {}
     for table, settings in (("generator", problem.generator_settings), ("env", problem.env_settings)):
         where = f"{source}: [{table}]" if source else f"[{table}]"

@@ -8,16 +8,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 import torch
 
 from graphsched.core.errors import InputError
 from graphsched.core.files import read_text, write_atomic
 from graphsched.learn.ppo import STATISTICS
-from graphsched.learn.recipe import FORMAT, Recipe
-from graphsched.nn.model import BEST, LATEST, Model, read_model, write_model
+from graphsched.learn.recipe import Recipe, write_recipe
+from graphsched.nn.model import BEST, LATEST, RECIPE, Model, read_model, write_model
 
-RECIPE, METRICS = "recipe.toml", "metrics.csv"
+METRICS = "metrics.csv"
 _LEARNER = "learner."
 COLUMNS = (
     "update",
@@ -49,9 +48,7 @@ class Run:
 
     def begin(self, recipe: Recipe, progress: Progress) -> None:
         """Store the recipe, and drop the metrics of any updates that the checkpoint does not hold."""
-        write_atomic(
-            self.folder / RECIPE, tomli_w.dumps({"format": FORMAT, **recipe.model_dump(exclude_none=True)})
-        )
+        write_recipe(self.folder / RECIPE, recipe.model_dump(exclude_none=True))
         if progress.update and (self.folder / METRICS).exists():
             rows = csv.DictReader(io.StringIO(read_text(self.folder / METRICS)))
             self._rows = list(rows)[: progress.update]

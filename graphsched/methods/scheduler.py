@@ -5,7 +5,6 @@ in full by the policy, and rewards its moves by the best of them. Only troubled 
 """
 
 import math
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,19 +14,29 @@ from graphsched.core.ordered import OrderedEnv, OrderedProblem
 from graphsched.nn.model import Model
 from graphsched.nn.player import play, torch_threads
 
-TARGETS = (0.0, 0.25, 0.5, 0.75, 0.92, 1.5)
-"""An action is a target as a multiple of the agent's position, which keeps the table small."""
+ROWS = 4
+"""Neighbouring positions share a row of the table, since each alone is seldom seen twice."""
+TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)))
+"""An action is the front, or a span of the order in which the agent takes any position."""
+_WANDERING_SHARE = 0.5
 
 
 class SchedulerSettings(NamedTuple):
-    orders: int = 2
+    orders: int = 1
     """Tried in each round."""
-    movers: int = 4
-    rate: float = 0.3
+    movers: int = 2
+    rate: float = 0.15
     epsilon: float = 0.2
     """1 makes every move a random one."""
-    rows: int = 4
-    """Neighbouring positions share a row of the table, since each alone is seldom seen twice."""
+
+
+def _first_values(row: int, left_out: bool) -> np.ndarray:
+    """What moves were worth on generated instances: an agent that could not act has to go early, and
+    another gains most from a long move that begins or ends in the first half."""
+    target = np.array([0, *range(ROWS)])
+    if left_out:
+        return np.where(np.arange(len(TARGETS)) <= row, 1.0, -1.0)
+    return np.where(target == row, -0.3, np.where(np.minimum(target, row) < ROWS / 2, 0.2, -0.3))
 
 
 class _Outcome(NamedTuple):
@@ -40,7 +49,7 @@ class _Outcome(NamedTuple):
 class Scheduler:
     def __init__(self, agents: int, settings: SchedulerSettings, rng: np.random.Generator) -> None:
         self._agents, self._settings, self._rng = agents, settings, rng
-        self.q = defaultdict[tuple[int, bool], np.ndarray](lambda: np.zeros(len(TARGETS)))
+        self.q: dict[tuple[int, bool], np.ndarray] = {}
         """By the position's row, and whether the agent could not act."""
         self._rewards: list[float] = []
 
@@ -59,18 +68,26 @@ class Scheduler:
             changed = order.tolist()
             for agent in self._mask(trouble).tolist():
                 position = changed.index(agent)
-                row = position * self._settings.rows // self._agents, bool(np.isinf(trouble[agent]))
+                row = position * ROWS // self._agents, bool(np.isinf(trouble[agent]))
                 if row not in actions:
-                    values = self.q[row] * (self._rng.random() >= self._settings.epsilon)
+                    values = self.q.setdefault(row, _first_values(*row))
+                    values = values * (self._rng.random() >= self._settings.epsilon)
                     actions[row] = int(self._rng.choice(np.flatnonzero(values == values.max())))
-                changed.insert(int(TARGETS[actions[row]] * position), changed.pop(position))
+                changed.insert(
+                    int(self._rng.uniform(*TARGETS[actions[row]]) * self._agents), changed.pop(position)
+                )
             orders.append(np.array(changed))
         return orders, list(actions.items())
 
     def learn(self, moves: list[tuple[Any, int]], before: tuple[int, float], best: tuple[int, float]) -> None:
-        """Minus the best cost, counted from the round's start; an agent left out outweighs the rest."""
-        gain = (before[1] - best[1]) / max(abs(before[1]), 1e-9)
-        self._rewards.append(np.sign(before[0] - best[0]) or math.tanh(20 * gain))
+        """Minus the best cost, counted from the round's start; an agent left out outweighs the rest.
+
+        A worse order is dropped, so it costs no more than one that changes nothing. If it did, the table
+        would learn to change nothing.
+        """
+        gain = max(before[1] - best[1], 0) / max(abs(before[1]), 1e-9)
+        earned = 1.0 if best[0] < before[0] else math.tanh(50 * gain) * (best[0] == before[0])
+        self._rewards.append(earned - 0.2 * (best == before))
         reward = (self._rewards[-1] - np.mean(self._rewards)) / (np.std(self._rewards) or 1.0)
         for row, action in moves:
             self.q[row][action] += self._settings.rate * (reward - self.q[row][action])
@@ -99,9 +116,15 @@ def learn_order(
     with torch_threads(1):
         best, left = best_of([problem.first_order(instance)]), passes - 1
         scheduler = Scheduler(len(best.order), settings or SchedulerSettings(), rng)
+        current = best
         while left > 0 and clock() < end:
-            orders, moves = scheduler.propose(best.order, best.env.troubled(best.episode))
+            orders, moves = scheduler.propose(current.order, current.env.troubled(current.episode))
             found, left = best_of(orders[:left]), left - len(orders)
-            scheduler.learn(moves, best.standing, found.standing)
+            scheduler.learn(moves, current.standing, found.standing)
             best = found if found.standing <= best.standing else best
+            # To let one agent in may put another out, whatever the cost, before both find room.
+            if not (best.standing[0] and left > _WANDERING_SHARE * passes):
+                current = best
+            elif found.standing[0] == best.standing[0]:
+                current = found
     return best.env.solution(best.episode)

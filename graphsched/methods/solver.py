@@ -45,7 +45,7 @@ class Solver:
         first = LEARNERS if isinstance(problem, GameProblem) else ["search"] if problem.has_search else []
         self.learned = [*first, "policy", *["hierarchical"] * isinstance(problem, OrderedProblem)]
         """The methods that use a network, the default first."""
-        self.methods = [*self.learned, *problem.baselines]
+        self.methods = [*self.learned, *problem.baselines, *problem.solvers]
 
     def require(self, method: str) -> None:
         if method not in self.methods:
@@ -78,10 +78,11 @@ class Solver:
 
     def _schedule(self, instance: Any, method: str) -> tuple[Any, float]:
         problem, effort, rng = self.problem, self._effort, np.random.default_rng(self._effort.seed)
+        began, limit_s = clock(), problem.time_limit_s if effort.time_limit is None else effort.time_limit
         if method in problem.baselines:
-            began = clock()
             return problem.baselines[method](instance, rng), clock() - began
-        began = clock()
+        if method in problem.solvers:
+            return problem.solvers[method](instance, limit_s, rng), clock() - began
         solution = problem.search_start(instance, self._settings, rng) if method == "search" else None
         if solution is None:
             from graphsched.methods.decoding import decode
@@ -94,6 +95,5 @@ class Solver:
             else:
                 solution = decode(problem, instance, model, effort.samples, rng)
         if method == "search":
-            limit_s = problem.time_limit_s if effort.time_limit is None else effort.time_limit
             solution = problem.search(instance, solution, limit_s - (clock() - began), rng)
         return solution, clock() - began

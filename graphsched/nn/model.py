@@ -19,6 +19,7 @@ from graphsched.nn.settings import NetworkSettings
 
 FORMAT = 1
 SHIPPED, BEST, LATEST = "model.safetensors", "best.safetensors", "latest.safetensors"
+RECIPE = "recipe.toml"
 _WEIGHTS = "policy."
 
 
@@ -98,18 +99,27 @@ def find_model(problem: str, source: str | Path | Model | None) -> Model:
     """A model for `problem`: the one given, one on disk, or (for None) the shipped one."""
     if source is None and not bundled("models", problem).is_dir():
         raise InputError(f"no model is shipped for {problem}; train one and give it as --model")
-    model = source if isinstance(source, Model) else open_model(Path(source or bundled("models", problem)))
+    model = (
+        source
+        if isinstance(source, Model)
+        else open_model(Path(source or bundled("models", problem)), problem)
+    )
     if model.problem != problem:
         where = "the model" if isinstance(source, Model) else source
         raise InputError(f"is a model for {model.problem}, not for {problem}", where)
     return model
 
 
-def open_model(path: Path) -> Model:
-    """A model file, a folder with one, a run folder (its best model), or else a shipped model's name."""
+def open_model(path: Path, problem: str | None = None) -> Model:
+    """A model file, a folder with one, a run folder (its best model), or else a shipped model's name.
+
+    Of a joint run it is the model for `problem`, or else the first.
+    """
     if not path.exists() and len(path.parts) == 1 and bundled("models", path.name).is_dir():
         path = bundled("models", path.name)
-    for file in (path / SHIPPED, path / BEST, path / LATEST, path):
+    members = sorted(path.glob(f"*/{LATEST}"), key=lambda file: (file.parent.name != problem, file))
+    joint = members if (path / RECIPE).is_file() else []
+    for file in (path / SHIPPED, path / BEST, path / LATEST, path, *joint):
         if file.is_file():
             return read_model(file)[0]
     raise InputError(f"holds no {SHIPPED} or {BEST}" if path.is_dir() else "does not exist", path)

@@ -6,11 +6,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from graphsched.core.errors import InputError, unknown
+from graphsched.core.registry import encoder_names
+from graphsched.core.schema import EdgeType, Schema
 from graphsched.core.settings import Settings
+
+LAYER_KEYS = ("encoder", "depth", "width", "attention_heads", "aggregation", "weights")
+"""The settings that networks must have in common to share their layers."""
 
 
 class NetworkSettings(Settings):
-    encoder: Literal["gin", "gat", "sage", "transformer", "none"] = "gin"
+    encoder: str = "gin"
     """The message-passing layer. "none" keeps every feature and passes no messages."""
     depth: int = Field(default=2, ge=0, le=64)
     """Encoder layers."""
@@ -20,6 +26,10 @@ class NetworkSettings(Settings):
     """For "gat" and "transformer"; must divide the width."""
     aggregation: Literal["mean", "sum", "max"] = "mean"
     """For "gin" and "sage". A mean keeps its scale when a task has a thousand parents."""
+    weights: Literal["by-type", "shared"] = "by-type"
+    """A layer has weights for each node and edge type, or one set that fits any problem."""
+    drop_edges: tuple[str, ...] = ()
+    """Edge types that carry no messages, each as its relation or as source/relation/target."""
     refresh: str = "never"
     """When live state is written to the nodes and encoded again: "never", "always", "every-K"
     decisions, or "N-times" an episode."""
@@ -27,6 +37,13 @@ class NetworkSettings(Settings):
     """Hidden size of the actor and critic heads."""
     heads: Literal["shared", "per-agent"] = "shared"
     """One actor and critic for each role, or for each acting node."""
+
+    @field_validator("encoder")
+    @classmethod
+    def _known_encoder(cls, value: str) -> str:
+        if value not in encoder_names():
+            raise ValueError(unknown("encoder", value, encoder_names()))
+        return value
 
     @field_validator("refresh")
     @classmethod
@@ -42,6 +59,16 @@ class NetworkSettings(Settings):
                 f"width {self.width} is not a multiple of attention_heads {self.attention_heads}"
             )
         return self
+
+    def kept_edges(self, schema: Schema) -> dict[EdgeType, int]:
+        """The edge types that carry messages, with their feature counts."""
+        names = {kind: (kind[1], "/".join(kind)) for kind in schema.edges}
+        known = list(dict.fromkeys(name for own in names.values() for name in own))
+        for name in self.drop_edges:
+            if name not in known:
+                raise InputError(unknown("edge type", name, known), None, "network.drop_edges")
+        dropped = set(known if self.encoder == "none" else self.drop_edges)
+        return {kind: count for kind, count in schema.edges.items() if dropped.isdisjoint(names[kind])}
 
     def refresh_periods(self, lengths: np.ndarray) -> np.ndarray:
         """Steps between encoder passes, for episodes of these lengths. Not for "never"."""

@@ -86,9 +86,9 @@ def test_generate_train_and_compare(run, tmp_path):
             )[0]
             == 0
         )
-    files = sorted((tmp_path / "a").iterdir())
+    files = sorted((tmp_path / "a" / "train").iterdir())
     assert [file.read_text() for file in files] == [
-        (tmp_path / "b" / file.name).read_text() for file in files
+        (tmp_path / "b" / "train" / file.name).read_text() for file in files
     ]
     assert run("train", "workflow", "--dataset", tmp_path / "a", "--updates", 1, "--out", tmp_path / "run")[
         :2

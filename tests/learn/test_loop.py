@@ -85,7 +85,9 @@ def test_init_takes_the_network_and_a_dataset_replaces_the_generator(tiny, tmp_p
     graphsched.train(tiny, out=tmp_path / "a", updates=2, network={"width": 8}, dataset=tmp_path / "data")
     graphsched.train(tiny, out=tmp_path / "b", updates=0, init=tmp_path / "a")
     assert same(weights(tmp_path / "a", "best"), weights(tmp_path / "b"))
-    held_out = graphsched.solve("workflow", tmp_path / "data" / "workflow-00002.json", method="green-heft")
+    held_out = graphsched.solve(
+        "workflow", tmp_path / "data/validation/workflow-00001.json", method="green-heft"
+    )
     assert float(metrics(tmp_path / "a")[-1]["baseline"]) == pytest.approx(held_out.objective, rel=1e-5)
 
 

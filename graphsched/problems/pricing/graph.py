@@ -97,10 +97,6 @@ def _rivals(closeness: np.ndarray, slots: np.ndarray) -> Edges:
     return Edges(np.stack([sources.ravel(), targets.ravel()]), weight.reshape(-1, 1).astype(np.float32))
 
 
-def _plain(sources: np.ndarray, targets: np.ndarray) -> Edges:
-    return Edges(np.stack([sources.ravel(), targets.ravel()]), np.zeros((sources.size, 0), np.float32))
-
-
 @per_instance
 def build_graph(market: Market) -> Graph:
     agents, periods = len(market.stations), len(market.profile)
@@ -115,7 +111,11 @@ def build_graph(market: Market) -> Graph:
         np.arange(agents * periods).reshape(agents, periods),
         np.indices((agents, periods)),
     )
-    onward, owned, timed = _plain(slots[:, :-1], slots[:, 1:]), _plain(agent, slots), _plain(period, slots)
+    onward, owned, timed = (
+        Edges.of(slots[:, :-1], slots[:, 1:]),
+        Edges.of(agent, slots),
+        Edges.of(period, slots),
+    )
     edges = [
         _rivals(closeness, slots),
         onward,

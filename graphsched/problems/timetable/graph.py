@@ -56,11 +56,6 @@ def unit_of(term: Term) -> float:
     return max(0.3 * float(np.mean(sum(_spreads(m)) + 0.05 * _soft_costs(m))), 0.3)
 
 
-def _edges(sources: np.ndarray, targets: np.ndarray, *features: np.ndarray) -> Edges:
-    columns = np.array(features, np.float32).reshape(len(features), len(sources)).T
-    return Edges(np.stack([sources, targets]).astype(np.int64), np.ascontiguousarray(columns))
-
-
 def _nodes(*columns: np.ndarray) -> np.ndarray:
     return np.column_stack(columns).astype(np.float32)
 
@@ -107,13 +102,13 @@ def build_graph(term: Term) -> Graph:
         np.eye(len(RULES))[[kinds[r.type] for r in rules]], penalties < 0, costs, 1 / np.maximum(sizes, 1)
     )
     edges = [
-        _edges(choices["owner"], room, np.arcsinh(choices["cost"] / unit) / 2),
-        _edges(times["owner"], times["pattern"], np.arcsinh(times["cost"] / unit) / 2),
-        _edges(
+        Edges.of(choices["owner"], room, np.arcsinh(choices["cost"] / unit) / 2),
+        Edges.of(times["owner"], times["pattern"], np.arcsinh(times["cost"] / unit) / 2),
+        Edges.of(
             np.array([index for r in rules for index in r.classes]), np.repeat(np.arange(len(rules)), sizes)
         ),
     ]
     edges = [each for forth in edges for each in (forth, forth.reversed())]
-    edges.append(_edges(pairs[0], pairs[1], np.arcsinh(shared * m.student_weight / unit) / 2))
+    edges.append(Edges.of(pairs[0], pairs[1], np.arcsinh(shared * m.student_weight / unit) / 2))
     nodes = of_classes, _nodes(np.log1p(2 * load), real, np.log1p(travel) / 2), of_times, of_rules
     return Graph(dict(zip(SCHEMA.nodes, nodes, strict=True)), dict(zip(SCHEMA.edges, edges, strict=True)))

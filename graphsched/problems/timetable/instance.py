@@ -105,3 +105,5 @@ class Term:
     """Where search starts."""
     pinned: frozenset[int] = frozenset()
     """Classes that stay where `initial` has them."""
+    workers: int = 1
+    """Cores for search."""

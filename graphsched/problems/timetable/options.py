@@ -25,6 +25,9 @@ class Options(Settings):
     pin: list[str] | None = None
     """Classes that stay where --initial has them, as in 12,40,41; or all."""
 
+    workers: int | None = Field(default=None, ge=1, le=256)
+    """Cores for search. Default 1."""
+
     @field_validator("pin", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
@@ -75,6 +78,8 @@ def read_with(source: Any, options: Options) -> Term:
     term = source if isinstance(source, Term) else read_term(Path(source))
     if options.ignore_students is not None:
         term = replace(term, ignore_students=options.ignore_students)
+    if options.workers is not None:
+        term = replace(term, workers=options.workers)
     if options.initial is not None:
         term = _with_initial(term, options.initial)
     if options.pin is not None:

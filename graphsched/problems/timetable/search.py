@@ -4,10 +4,11 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from graphsched.core.compiled import clock, kernel
+from graphsched.core.compiled import clock, kernel, threaded_kernel
 from graphsched.core.errors import note
 from graphsched.problems.timetable.arrays import Model
 from graphsched.problems.timetable.baselines import offer_room, open_options
@@ -28,6 +29,8 @@ _CHAIN_SHARE, _REGROUP_SHARE = 0.35, 0.5
 _STUDENTS_FROM, _STUDENT_HEAT = 0.25, 0.2
 """Students wait for this share of the time, and are kept cooler than classes: if they scattered to suit a
 timetable that is still in flux, they would tie it down."""
+_SELECTIONS = (0.5, 0.6, 0.7, 0.8, 0.9)
+"""The shares of the time at which, with several workers, all go on from the cheapest one's timetable."""
 
 
 @kernel
@@ -52,7 +55,7 @@ def place(
     return fewest
 
 
-@kernel
+@threaded_kernel
 def anneal(
     m: Model,
     b: Board,
@@ -150,7 +153,7 @@ class _Search:
         self._draft = Draft.of(draft.term, self.best._replace(places=places), self._seed + 1)
         self.best = self._draft.snapshot()
 
-    def anneal(self, warmth: float) -> None:
+    def anneal(self, warmth: float, workers: int) -> None:
         draft, m = self._draft, self._draft.model
         movable = np.flatnonzero((open_options(m) > 1) | (self.best.unplaced > 0))
         movable = movable if len(movable) else np.zeros(1, np.int64)
@@ -158,14 +161,33 @@ class _Search:
         hot = cold * (hot / cold) ** warmth
         students = bool(m.student_weight and len(draft.catalogue.request_of))
 
+        drafts = [draft, *(Draft.of(draft.term, self.best, self._seed + 2 + n) for n in range(workers - 1))]
+        selections = list(_SELECTIONS) if workers > 1 else []
+
         def run(steps: int, passed: float) -> bool:
-            temperature = hot * (cold / hot) ** passed
-            anneal(*draft.parts, movable, steps, temperature, students and passed >= _STUDENTS_FROM)
-            if draft.standing < self.best[:2]:
-                self.best = draft.snapshot()
+            if selections and passed >= selections[0]:
+                _select(drafts, self._seed + workers * len(selections) + 2)
+                selections.pop(0)
+            how = movable, steps, hot * (cold / hot) ** passed, students and passed >= _STUDENTS_FROM
+            others = [threads.submit(anneal, *each.parts, *how) for each in drafts[1:]]
+            anneal(*drafts[0].parts, *how)
+            for other in others:
+                other.result()
+            leader = min(drafts, key=lambda each: each.standing)
+            if leader.standing < self.best[:2]:
+                self.best = leader.snapshot()
             return self.best[:2] > (0, 0)
 
-        self._in_slices(self._end, run)
+        # Compiled here, before any thread asks for it.
+        anneal(*draft.parts, movable, 0, hot, students)
+        with ThreadPoolExecutor(workers) as threads:
+            self._in_slices(self._end, run)
+
+
+def _select(drafts: list[Draft], seed: int) -> None:
+    drafts.sort(key=lambda each: each.standing)
+    leader = drafts[0].snapshot()
+    drafts[1:] = [Draft.of(drafts[0].term, leader, seed + n) for n in range(len(drafts) - 1)]
 
 
 def search(term: Term, start: Timetable, seconds: float, rng: np.random.Generator) -> Timetable:
@@ -175,7 +197,7 @@ def search(term: Term, start: Timetable, seconds: float, rng: np.random.Generato
         run = _Search(Draft.from_timetable(term, start, seed), began + seconds, stopped, seed)
         run.place()
         # A timetable that someone has already worked on is not melted down again.
-        run.anneal(warmth=0.5 if start is term.initial else 1.0)
+        run.anneal(warmth=0.5 if start is term.initial else 1.0, workers=term.workers)
         if stopped.is_set():
             note("stopped; this is the best timetable so far")
         return timetable_of(term, run.best, clock() - began)

@@ -1,9 +1,4 @@
 import gzip
-import json
-import os
-import re
-import shutil
-import subprocess
 
 import pytest
 
@@ -11,6 +6,7 @@ import graphsched
 from graphsched import InputError, InputWarning
 from graphsched.core import get_problem
 from graphsched.problems.timetable import Assignment, Timetable
+from tests.browser import probe
 from tests.problems.timetable.cases import SMALL
 
 PROBLEM = get_problem("timetable")
@@ -118,23 +114,8 @@ document.title = JSON.stringify(seen);
 
 
 def test_the_page_in_a_real_browser(tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on the PATH")
     PROBLEM.write_solution(ODD, page := tmp_path / "a.html")
-    page.write_text(page.read_text().replace("</body>", PROBE + "</body>"))
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags = [
-        *quiet.split(),
-        "disable-component-update",
-        "disable-sync",
-        f"user-data-dir={tmp_path / 'profile'}",
-        "dump-dom",
-    ]
-    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    done = subprocess.run(
-        [browser, *(f"--{flag}" for flag in flags), page.as_uri()], capture_output=True, timeout=120
-    )
-    seen = json.loads(re.search(r"<title>(.*?)</title>", done.stdout.decode())[1])
+    seen = probe(page, PROBE)
     roomless, first, second, friday = seen["frames"]
     assert second["width"] == pytest.approx(2 * first["width"], abs=1)
     assert second["left"] == friday["left"] == pytest.approx(first["left"] + first["width"] / 2, abs=1)

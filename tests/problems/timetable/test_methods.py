@@ -8,7 +8,7 @@ import pytest
 import graphsched
 from graphsched import InputError, InputWarning
 from graphsched.core import get_problem
-from graphsched.methods.scheduler import TARGETS, Scheduler, SchedulerSettings
+from graphsched.methods.scheduler import Scheduler, SchedulerSettings
 from graphsched.problems.timetable import search
 from tests.problems.timetable.cases import SMALL
 from tests.running import run
@@ -45,15 +45,22 @@ def test_hierarchical_starts_with_the_policys_pass_and_improves_on_it():
 
 
 def test_the_scheduler_moves_only_troubled_agents_and_learns_which_move_pays():
-    """The cost is the position of the one agent that may move."""
-    scheduler = Scheduler(40, SchedulerSettings(orders=1, rows=1), np.random.default_rng(0))
-    trouble, found = np.where(np.arange(40) == 30, np.inf, 1.0), []
-    for _ in range(60):
+    """Against its first values, only the last quarter pays for the one agent that may move."""
+    scheduler = Scheduler(40, SchedulerSettings(), np.random.default_rng(0))
+    trouble, found = np.where(np.arange(40) == 15, np.inf, 1.0), []
+    for _ in range(200):
         (order,), moves = scheduler.propose(np.arange(40), trouble)
-        assert order[order != 30].tolist() == [agent for agent in range(40) if agent != 30]
-        found.append(order.tolist().index(30))
-        scheduler.learn(moves, (0, 300.0), (0, 270.0 + found[-1]))
-    assert np.mean(found[30:]) < 0.5 * 30 * np.mean(TARGETS)
+        assert order[order != 15].tolist() == [agent for agent in range(40) if agent != 15]
+        found.append(order.tolist().index(15) >= 30)
+        scheduler.learn(moves, (1, 300.0), (1, 290.0 if found[-1] else 310.0))
+    assert np.mean(found[100:]) > 0.7
+
+
+def test_two_workers_improve_a_timetable_and_break_no_rule():
+    first = solve(method="random")
+    result = solve(initial=first.solution, workers=2, time_limit=0.5)
+    assert standing(result) < standing(first)
+    assert len(result.violations) == result.metrics["unassigned"]
 
 
 def test_search_continues_from_a_timetable_and_keeps_pinned_classes():

@@ -1,0 +1,112 @@
+"""One problem's network and optimiser, and an update of them."""
+
+import math
+
+import numpy as np
+import torch
+
+from graphsched.core.errors import InputError
+from graphsched.core.registry import get_problem
+from graphsched.learn import ppo
+from graphsched.learn.ddpg import Ddpg
+from graphsched.learn.instances import Instances
+from graphsched.learn.ranks import Ranks
+from graphsched.learn.recipe import Recipe
+from graphsched.learn.rollout import collect
+from graphsched.learn.run import Progress
+from graphsched.nn.model import Model
+from graphsched.nn.policy import Policy
+
+
+class Trainer:
+    """Update u draws everything from the seed, u and the rank, so a checkpoint needs no generator state.
+
+    It starts from the model `start`, and trains another encoder's `layers` in place of its own.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        ranks: Ranks,
+        start: Model | None = None,
+        layers: torch.nn.ModuleList | None = None,
+    ) -> None:
+        if ranks.count > 1 and recipe.algorithm != "ppo":
+            raise InputError(f"only ppo trains under torchrun, not {recipe.algorithm}")
+        self.recipe, self.problem, self._ranks = recipe, get_problem(recipe.problem), ranks
+        self.instances, self.progress = Instances(recipe), Progress()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(recipe.seed)
+            example = self.problem.graph(self.instances.validation[0])
+            policy = Policy.for_graph(self.problem.schema, recipe.network, example).to(
+                ranks.device(recipe.device)
+            )
+            self.model = Model(recipe.problem, policy, self.problem.env_settings(**recipe.env))
+            if start:
+                self._start_from(start)
+            if layers is not None:
+                policy.encoder.layers = layers
+            self._ddpg = Ddpg(policy, recipe.ddpg) if recipe.algorithm == "maddpg" else None
+        if recipe.freeze_encoder:
+            (policy.encoder.layers if recipe.network.weights == "shared" else policy.encoder).requires_grad_(
+                False
+            )
+        groups = [policy, self._ddpg.critic] if self._ddpg else [policy]
+        self.optimizer = torch.optim.Adam(
+            [{"params": each.parameters()} for each in groups], betas=(0.9, 0.99), eps=1e-6, fused=True
+        )
+        self.state = self._ddpg.state if self._ddpg else torch.nn.Module()
+        """The learner's own networks, which checkpoints keep."""
+
+    def _start_from(self, start: Model) -> None:
+        """Another problem's model lends its layers alone."""
+        own, theirs = self.model.policy, start.policy
+        try:
+            if start.problem == self.model.problem:
+                own.load_state_dict(theirs.state_dict())
+            else:
+                own.encoder.layers.load_state_dict(theirs.encoder.layers.state_dict())
+        except RuntimeError:
+            raise InputError("has another network than the recipe asks for", self.recipe.init) from None
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used."""
+        recipe, shares = self.recipe, []
+        if recipe.updates is not None:
+            shares.append(self.progress.update / recipe.updates if recipe.updates else 1.0)
+        if recipe.minutes is not None:
+            shares.append(self.progress.seconds / (60 * recipe.minutes))
+        return min(max(shares), 1.0)
+
+    def _generators(self) -> tuple[np.random.Generator, np.random.Generator]:
+        """This rank's own, and a common one for sizes and minibatches, so that no rank waits long."""
+        key = 1, self.progress.update
+        common = np.random.default_rng(np.random.SeedSequence(self.recipe.seed, spawn_key=key))
+        return common.spawn(self._ranks.count)[self._ranks.rank] if self._ranks.count > 1 else common, common
+
+    def update(self) -> dict[str, float]:
+        recipe, progress = self.recipe, self.progress
+        settings = recipe.ddpg if self._ddpg else recipe.ppo
+        rate, entropy = settings.learning_rate, settings.entropy
+        if settings.decay == "linear":
+            rate, entropy = rate * (1 - self.spent), entropy * (1 - self.spent)
+        elif settings.decay == "sqrt":
+            rate /= math.sqrt(1 + progress.update / 50)
+        rates = (rate * recipe.ddpg.actor_share, rate) if self._ddpg else (rate,)
+        for group, own in zip(self.optimizer.param_groups, rates, strict=True):
+            group["lr"] = own
+
+        rng, common = self._generators()
+        instances = self.instances.draw(settings.instances, rng, common, self.spent)
+        graphs = [self.problem.graph(instance) for instance in instances]
+        env = self.problem.env(instances, settings.repeats, rng, self.model.env)
+        rollout = collect(self.model.policy, env, graphs, rng, settings.discount, settings.max_steps)
+        if self._ddpg:
+            statistics = self._ddpg.update(self.optimizer, rollout, entropy, rng)
+        else:
+            decayed = recipe.ppo.model_copy(update={"entropy": entropy})
+            statistics = ppo.update(self.model.policy, self.optimizer, rollout, decayed, common, self._ranks)
+        progress.update += 1
+        progress.decisions += self._ranks.total(len(rollout.transitions.reward))
+        return {"return": float(rollout.transitions.reward.sum() / len(env.lengths)), **statistics}

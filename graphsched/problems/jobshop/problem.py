@@ -1,0 +1,88 @@
+"""The job shop problem, as the rest of the library sees it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from graphsched.core import Graph, InputError, Problem, Report, bundled, note
+from graphsched.problems.jobshop import cpsat
+from graphsched.problems.jobshop.baselines import BASELINES
+from graphsched.problems.jobshop.bound import lower_bound
+from graphsched.problems.jobshop.check import check
+from graphsched.problems.jobshop.env import LockstepEnv
+from graphsched.problems.jobshop.formats.schedules import read_schedule, write_schedule
+from graphsched.problems.jobshop.formats.shops import Options, read_shop, write_shop
+from graphsched.problems.jobshop.generate import GeneratorSettings, generate
+from graphsched.problems.jobshop.graph import SCHEMA, build_graph
+from graphsched.problems.jobshop.instance import Schedule, Shop
+from graphsched.problems.jobshop.plot import plot
+
+
+class JobShopProblem(Problem[Shop, Schedule]):
+    name = "jobshop"
+    schema = SCHEMA
+    options = Options
+    generator_settings = GeneratorSettings
+    recipe: ClassVar[Mapping[str, Any]] = {
+        "sizes": ["8-20x5-12"],
+        "network": {"depth": 1, "width": 24},
+        "ppo": {"gae_lambda": 0.95, "reward_scale": 5.0, "entropy": 0.03},
+        "validation": {"instances": 128, "every": 50},
+    }
+    baselines = MappingProxyType(BASELINES)
+    best_baseline = "mwkr"
+    solvers = MappingProxyType({"cpsat": cpsat.solve})
+
+    def read(self, source: Any, options: Options) -> Shop:
+        if source is None:
+            note("no instance was given, so the bundled example runs")
+            source = bundled("datasets", "examples", "jobshop", "workshop.txt")
+        if not isinstance(source, Shop | str | os.PathLike):
+            raise InputError(f"an instance is a path or a Shop, not {type(source).__name__}")
+        return source if isinstance(source, Shop) else read_shop(Path(source), options)
+
+    def write(self, instance: Shop, stem: Path) -> Path:
+        write_shop(instance, path := stem.with_suffix(".txt"))
+        return path
+
+    def inspect(self, instance: Shop) -> dict[str, Any]:
+        return {
+            **{name: getattr(instance, name) for name in ("jobs", "machines", "operations")},
+            "options": len(instance.time),
+            "shortest_time": int(instance.time.min()),
+            "longest_time": int(instance.time.max()),
+            "lower_bound": lower_bound(instance),
+        }
+
+    def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Shop:
+        return generate(a, b, rng, settings)
+
+    def graph(self, instance: Shop) -> Graph:
+        return build_graph(instance)
+
+    def env(
+        self, instances: Sequence[Shop], repeats: int, rng: np.random.Generator, settings: Any
+    ) -> LockstepEnv:
+        return LockstepEnv(instances, repeats)
+
+    def check(self, instance: Shop, solution: Schedule) -> Report:
+        return check(instance, solution)
+
+    def bound(self, instance: Shop) -> float:
+        return lower_bound(instance)
+
+    def read_solution(self, path: Path) -> Schedule:
+        return read_schedule(path)
+
+    def write_solution(self, solution: Schedule, path: Path) -> None:
+        write_schedule(solution, path)
+
+    def plot(self, instance: Shop, solution: Schedule, figure: Any) -> None:
+        plot(instance, solution, figure)
+
+
+PROBLEM = JobShopProblem()

@@ -1,0 +1,1 @@
+"""Datasets, and grids of training runs with their statistics. See docs/studies.md."""
