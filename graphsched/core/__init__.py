@@ -5,6 +5,7 @@ from graphsched.core.env import Actions, Decisions, Env, Outcome
 from graphsched.core.errors import InputError, InputWarning, note, unknown, warn
 from graphsched.core.extras import import_extra
 from graphsched.core.files import bundled, read_text, write_atomic
+from graphsched.core.limits import require_size
 from graphsched.core.memo import per_instance
 from graphsched.core.problem import Problem, Report
 from graphsched.core.registry import get_problem, register, register_encoder
@@ -36,6 +37,7 @@ __all__ = [
     "read_text",
     "register",
     "register_encoder",
+    "require_size",
     "unknown",
     "warn",
     "write_atomic",

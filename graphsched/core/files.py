@@ -2,15 +2,17 @@
 
 import codecs
 import gzip
+import io
 import json
 import os
 import re
 import tomllib
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from graphsched.core.errors import InputError
+from graphsched.core.limits import FILE_MB, NESTING, UNPACKED_MB, Limit
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -27,12 +29,25 @@ def bundled(*parts: str) -> Path:
     return (root if root.is_dir() else package.parent).joinpath(*parts)
 
 
+def _all_of(file: IO[bytes] | gzip.GzipFile, limit: Limit, what: str, path: Path) -> bytes:
+    """In pieces, since neither a pipe nor a gzip file can be trusted to tell its size."""
+    pieces = []
+    while piece := file.read(2**20):
+        pieces.append(piece)
+        if len(pieces) > limit.value:
+            raise limit.error(what, path)
+    return b"".join(pieces)
+
+
 def read_text(path: Path) -> str:
     """The text of a plain or gzipped file in UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = _all_of(file, FILE_MB, "its size in MB", path)
         if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
+            data = _all_of(
+                gzip.GzipFile(fileobj=io.BytesIO(data)), UNPACKED_MB, "its unpacked size in MB", path
+            )
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})", path) from None
     if data.startswith(b"PK\x03\x04"):
@@ -61,28 +76,43 @@ def looks_like_json(text: str) -> bool:
     return re.match(r"\s*(//|\{|\[\s*[\[\]{\d-])", text) is not None
 
 
+def _shallow(data: Any, path: Path) -> Any:
+    level = [data]
+    for _ in range(NESTING.value + 1):
+        if not (boxes := [each for each in level if type(each) in (dict, list)]):
+            return data
+        level = [inner for each in boxes for inner in (each.values() if type(each) is dict else each)]
+    raise NESTING.error("its nesting", path)
+
+
 def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(text)
+        data = json.loads(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"not valid JSON ({error.msg})", path, place) from None
     except (RecursionError, ValueError):
         raise InputError("JSON that is nested too deeply or holds too long a number", path) from None
+    return _shallow(data, path)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}", path) from None
+    return _shallow(data, path)
 
 
 def require_format(found: object, newest: int, path: Path) -> None:
     """Refuse a file of ours whose format version this release does not know."""
-    if not isinstance(found, int | float) or found not in range(1, newest + 1):
-        cause = f"has format {found!r}, and this release reads up to {newest}; upgrade graphsched"
-        raise InputError(cause, path)
+    if not isinstance(found, int | float) or not (found >= 1 and found % 1 == 0):
+        raise InputError(f"has format {repr(found)[:40]}, where a number such as {newest} should stand", path)
+    if found > newest:
+        raise InputError(
+            f"has format {found!r}, and this release reads up to {newest}; upgrade graphsched", path
+        )
 
 
 def is_in_use(folder: Path) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from graphsched.core.errors import InputError
+from graphsched.core.limits import require_size
 
 
 class Size(NamedTuple):
@@ -34,10 +35,12 @@ def _draw(span: tuple[int, int], rng: np.random.Generator) -> int:
 
 
 def parse_size(text: str | int) -> Size:
-    match = re.fullmatch(r"(\d+)(?:-(\d+))?(?:x(\d+)(?:-(\d+))?)?", str(text).lower().replace(" ", ""))
+    span = r"(\d{1,18})(?:-(\d{1,18}))?"
+    match = re.fullmatch(f"{span}(?:x{span})?", str(text).lower().replace(" ", ""))
     if match:
         spans = [(int(low), int(high or low)) for low, high in (match.group(1, 2), match.group(3, 4)) if low]
         if all(1 <= low <= high for low, high in spans):
+            require_size(spans[0][1], spans[1][1] if len(spans) > 1 else 1, ("A", "B"), f"the size {text}")
             return Size(spans[0], spans[1] if len(spans) > 1 else None)
     raise InputError(f"'{text}' is not a size; write positive numbers as in 50, 50x8 or 20-100x4-16")
 

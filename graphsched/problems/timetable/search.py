@@ -1,6 +1,7 @@
 """Local search: first to a complete timetable by weighted displacement, then to a cheap one by annealing."""
 
 import contextlib
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from graphsched.core.compiled import clock, kernel, threaded_kernel
 from graphsched.core.errors import note
 from graphsched.problems.timetable.arrays import Model
-from graphsched.problems.timetable.baselines import offer_room, open_options
+from graphsched.problems.timetable.baselines import BASELINES, offer_room, open_options
 from graphsched.problems.timetable.board import Board, below, uniform
 from graphsched.problems.timetable.costs import add, list_offers, remove
 from graphsched.problems.timetable.draft import Draft, timetable_of
@@ -139,7 +140,8 @@ class _Search:
                 self._noted = now
                 note(f"{now - self._began:.0f} s: {self.best.unplaced} unplaced, total {self.best.cost:,}")
 
-    def place(self) -> None:
+    def place(self, share: float) -> None:
+        """For at most this share of the time."""
         draft, places, fewest = self._draft, self.best.places.copy(), self.best.unplaced
         hopeful, noise = np.flatnonzero(open_options(draft.model)), 0.03 * _temperatures(draft)[0]
 
@@ -149,24 +151,25 @@ class _Search:
             self.best = self.best._replace(unplaced=fewest)
             return fewest > len(places) - len(hopeful)
 
-        self._in_slices(self._began + _PLACING_SHARE * (self._end - self._began), run)
+        self._in_slices(self._began + share * (self._end - self._began), run)
         self._draft = Draft.of(draft.term, self.best._replace(places=places), self._seed + 1)
         self.best = self._draft.snapshot()
 
-    def anneal(self, warmth: float, workers: int) -> None:
-        draft, m = self._draft, self._draft.model
+    def anneal(self, warmth: float, rivals: list["_Search"]) -> None:
+        """Each of the `rivals`, whose classes are placed, anneals on a thread of its own."""
+        draft, m, workers = self._draft, self._draft.model, 1 + len(rivals)
         movable = np.flatnonzero((open_options(m) > 1) | (self.best.unplaced > 0))
         movable = movable if len(movable) else np.zeros(1, np.int64)
         hot, cold = _temperatures(draft)
         hot = cold * (hot / cold) ** warmth
         students = bool(m.student_weight and len(draft.catalogue.request_of))
 
-        drafts = [draft, *(Draft.of(draft.term, self.best, self._seed + 2 + n) for n in range(workers - 1))]
+        drafts = [draft, *(rival._draft for rival in rivals)]
         selections = list(_SELECTIONS) if workers > 1 else []
 
         def run(steps: int, passed: float) -> bool:
             if selections and passed >= selections[0]:
-                _select(drafts, self._seed + workers * len(selections) + 2)
+                _select(drafts, self._seed + workers * (2 + len(selections)))
                 selections.pop(0)
             how = movable, steps, hot * (cold / hot) ** passed, students and passed >= _STUDENTS_FROM
             others = [threads.submit(anneal, *each.parts, *how) for each in drafts[1:]]
@@ -194,10 +197,16 @@ def search(term: Term, start: Timetable, seconds: float, rng: np.random.Generato
     """Never worse than the legal part of `start`. Ctrl-C ends it early."""
     began, seed = clock(), int(rng.integers(2**61))
     with _interruptible() as stopped:
-        run = _Search(Draft.from_timetable(term, start, seed), began + seconds, stopped, seed)
-        run.place()
+        # Annealing does not undo all of a start, so other workers begin elsewhere, unless the user gave it.
+        others = (start if term.initial else BASELINES["random"](term, rng) for _ in range(term.workers - 1))
+        runs = []
+        for each in itertools.chain([start], others):
+            own = seed + 2 * len(runs)
+            runs.append(_Search(Draft.from_timetable(term, each, own), began + seconds, stopped, own))
+            runs[-1].place(_PLACING_SHARE / term.workers)
+        run, *rivals = sorted(runs, key=lambda each: each.best[:2])
         # A timetable that someone has already worked on is not melted down again.
-        run.anneal(warmth=0.5 if start is term.initial else 1.0, workers=term.workers)
+        run.anneal(0.5 if start is term.initial else 1.0, rivals)
         if stopped.is_set():
             note("stopped; this is the best timetable so far")
         return timetable_of(term, run.best, clock() - began)

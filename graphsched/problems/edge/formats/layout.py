@@ -8,7 +8,6 @@ from pydantic import Field, field_validator, model_validator
 from graphsched.core.settings import Settings
 from graphsched.problems.edge.formats.latency import Unit
 
-MOST_USERS = 1_000_000
 Time = Annotated[float, Field(ge=0, le=1e15)]
 
 
@@ -47,7 +46,7 @@ class Coverage(Settings):
 
 
 class ScenarioFile(Settings):
-    users: int | None = Field(default=None, ge=1, le=MOST_USERS)
+    users: int | None = Field(default=None, ge=1)
     min_wait: Time = 1.0
     max_wait: Time
     service_noise: float = Field(default=0.0, ge=0, le=10)

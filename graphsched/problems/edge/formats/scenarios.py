@@ -12,6 +12,7 @@ import tomli_w
 
 from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.files import bundled, read_toml, require_format, write_atomic
+from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.problems.edge.formats.coverage import Points, distances_m, read_points
 from graphsched.problems.edge.formats.latency import read_batch_times
@@ -85,6 +86,7 @@ def _covered(file: ScenarioFile, coverage: Coverage, source: Path | None) -> tup
     sites, people = (read_points(_beside(source, path)) for path in (coverage.sites, coverage.users))
     if file.users and file.users > len(people.ids):
         raise InputError(f"is {file.users}, but {people.path} has {len(people.ids)}", source, "users")
+    require_size(len(people.ids[: file.users]), len(sites.ids), ("users", "sites"), source)
     rows = _site_rows(file.servers, sites, source)
     used = sorted({row for own in rows for row in own})
     distance_m = distances_m(people.degrees[: file.users], sites.degrees)
@@ -114,6 +116,7 @@ def _listed(file: ScenarioFile, source: Path | None) -> tuple[int, list[Server]]
     for index, entry in enumerate(file.servers):
         if entry.site is not None:
             raise InputError("needs a [coverage] table", source, f"servers[{index}].site")
+    require_size(file.users, len(file.servers), ("users", "servers"), source)
     return file.users, [
         _server(entry, entry.name or f"server-{index}", file.users, file.time_unit, source)
         for index, entry in enumerate(file.servers)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from graphsched.core import InputError, Settings, read_text, warn, write_atomic
+from graphsched.core import InputError, Settings, read_text, require_size, warn, write_atomic
 from graphsched.problems.jobshop.formats.lines import Line, lines_of
 from graphsched.problems.jobshop.instance import LONGEST, MOST_MACHINES, Shop
 
@@ -198,6 +198,7 @@ def read_shop(path: Path, options: Options) -> Shop:
             )
         layout, first = layout or "flexible", first or 0
     header, body = _header_and_body(lines_of(text, path, options.instance), path)
+    require_size(int(header.values[0]), int(header.values[1]), ("jobs", "machines"), path)
     routes = _routes(header, body, path, layout)
     first = _first_machine({m for route in routes for each in route for m in each}, header, path, first)
     renumbered = [[{m - first: time for m, time in each.items()} for each in route] for route in routes]

@@ -13,6 +13,7 @@ import tomli_w
 
 from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.files import bundled, read_text, read_toml, require_format, write_atomic
+from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.games.evaluation import NamedEvaluator
 from graphsched.games.settings import EvaluationSettings
@@ -154,6 +155,8 @@ def read_game(source: Any, options: Options) -> Market:
         market = _build(source, None, options)
     else:
         raise InputError(f"a game is a path or a dict, not {type(source).__name__}")
+    stations = len(market.stations)
+    require_size(stations * len(market.profile), stations, ("prices", "stations"), market.source)
     if given := {
         key: getattr(options, key) for key in options.model_fields_set & {*EvaluationSettings.model_fields}
     }:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from xml.parsers import expat
 
 from graphsched.core.errors import InputError, unknown
+from graphsched.core.limits import NESTING
 
 T = TypeVar("T")
 
@@ -74,11 +75,13 @@ class Element:
 def parse_xml(text: str, path: Path) -> Element:
     parser, stack = expat.ParserCreate(), [Element("", {}, path, 0, [])]
     leading = len(text) - len(text.lstrip())
-    skipped = text.count("\n", 0, leading)
+    skipped, deepest = text.count("\n", 0, leading), NESTING.value
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         stack[-1].children.append(Element(tag, attributes, path, parser.CurrentLineNumber + skipped, []))
         stack.append(stack[-1].children[-1])
+        if len(stack) > deepest + 1:
+            raise NESTING.error("its nesting", path, f"line {stack[-1].line}")
 
     def refuse(*_: object) -> None:
         raise InputError(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from graphsched.core.errors import unknown, warn
 from graphsched.core.files import read_text
+from graphsched.core.limits import require_size
 from graphsched.problems.timetable.formats.elements import Element, parse_xml
 from graphsched.problems.timetable.instance import (
     RULES,
@@ -148,6 +149,10 @@ def read_term(path: Path) -> Term:
     if not (stated := next(root.all("optimization"), None)):
         raise root.error("needs an <optimization> element with the four weights")
     reader, students = _Reader(root), _section(root, "students", "student")
+    classes_count, rooms = len(reader.classes), len(reader.rooms)
+    require_size(classes_count, rooms, ("classes", "rooms"), path)
+    require_size(rooms, rooms, ("rooms", "rooms"), path)
+    require_size(classes_count, classes_count * bool(students), ("classes", "classes with students"), path)
     if not (classes := tuple(reader.a_class(*each) for each in reader.classes)):
         raise root.error("has no classes")
     return Term(

@@ -9,6 +9,7 @@ import networkx as nx
 
 from graphsched.core.errors import InputError, note, warn
 from graphsched.core.files import bundled, looks_like_json, parse_json, read_text
+from graphsched.core.limits import require_size
 from graphsched.problems.workflow.formats.cloudsim import cloudsim_cluster, cloudsim_workflow
 from graphsched.problems.workflow.formats.cluster import read_cluster, restarted
 from graphsched.problems.workflow.formats.costtable import read_cost_table
@@ -84,6 +85,7 @@ def read_instance(source: Any, options: Options) -> Instance:
     if isinstance(workflow, DagBuilder):
         workflow = workflow.build(reference_mips)
 
+    require_size(len(workflow.work_mi), len(cluster.vms), ("tasks", "VMs"), workflow.source)
     table, scale = workflow.duration_s, options.work_scale
     if table is not None and table.shape[1] != len(cluster.vms):
         cause = f"has durations for {table.shape[1]} VMs, but {cluster.source} has {len(cluster.vms)}"
