@@ -14,7 +14,7 @@ from graphsched.core.files import parse_json, read_text, require_format
 from graphsched.core.registry import get_problem
 from graphsched.learn.recipe import Recipe
 from graphsched.learn.run import METRICS
-from graphsched.studies.design import Design
+from graphsched.studies.cells import Design
 from graphsched.studies.work import FORMAT, TRAINING, run_folder, scores_file
 
 Rows = list[dict[str, Any]]

@@ -10,7 +10,8 @@ from graphsched.core.files import is_in_use, write_atomic
 from graphsched.learn.recipe import read_settings, write_recipe
 from graphsched.nn.model import RECIPE, SHIPPED
 from graphsched.studies import executors
-from graphsched.studies.design import Cell, Design, design_of
+from graphsched.studies.cells import Cell, Design
+from graphsched.studies.design import design_of
 from graphsched.studies.findings import gather, stored
 from graphsched.studies.outcome import Study
 from graphsched.studies.report import write_report

@@ -21,8 +21,8 @@ from graphsched.learn.recipe import Recipe
 from graphsched.learn.run import METRICS
 from graphsched.methods.solver import Solver
 from graphsched.nn.model import BEST, LATEST, SHIPPED, Model, read_model
+from graphsched.studies.cells import Cell, Test, files_under
 from graphsched.studies.datasets import generated
-from graphsched.studies.design import Cell, Test, files_under
 
 S = TypeVar("S", bound=Settings)
 FORMAT, TRAINING = 1, "training.json"

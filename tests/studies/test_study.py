@@ -92,6 +92,14 @@ def test_a_task_takes_its_dataset_and_starting_model_along(recipe, tmp_path):
     assert not errors and "cells/{}/test-{}.json".format(*names) in files
 
 
+def test_a_grid_of_training_sizes_is_tested_at_each_and_learners_have_their_own_keys(recipe):
+    path = recipe('[grid]\nsizes = [3, ["5", "7"]]\nalgorithm = ["ppo", "maddpg"]\nlearning_rate = [0.5]')
+    design = design_of(read_settings(path), path)
+    assert [test.size for test in design.tests] == ["3", "5, 7"]
+    rates = [(r.ppo.learning_rate, r.ddpg.learning_rate) for cell in design.cells[:2] for r in cell.recipes]
+    assert rates == [(0.5, 0.003), (0.003, 0.5)]
+
+
 def test_regimes(recipe, tmp_path):
     text = 'test.instances = 2\ngrid.regime = ["alone", "joint", "unseen"]'
     rows = graphsched.study(recipe(text, '["jobshop", "relay"]'), out=tmp_path / "out").rows
