@@ -199,7 +199,7 @@ def search(term: Term, start: Timetable, seconds: float, rng: np.random.Generato
     with _interruptible() as stopped:
         # Annealing does not undo all of a start, so other workers begin elsewhere, unless the user gave it.
         others = (start if term.initial else BASELINES["random"](term, rng) for _ in range(term.workers - 1))
-        runs = []
+        runs = list[_Search]()
         for each in itertools.chain([start], others):
             own = seed + 2 * len(runs)
             runs.append(_Search(Draft.from_timetable(term, each, own), began + seconds, stopped, own))
