@@ -62,7 +62,7 @@ def _difference(own: dict[int, np.ndarray], other: dict[int, np.ndarray]) -> str
     if not (seeds := [seed for seed in own if seed in other]):
         return "missing"
     difference, verdict = compare(*(np.array([side[seed] for seed in seeds]) for side in (own, other)))
-    return f"{_shown(difference, '+')} {verdict}"
+    return f"{_shown(difference, '+')} {verdict}" + " (one seed)" * (len(seeds) == 1)
 
 
 def _differences(found: Findings) -> Table:
