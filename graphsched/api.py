@@ -64,17 +64,16 @@ def dataset_instances(
     """`generate`, without holding the instances."""
     own = {key: x for key in ("seed", "references") if (x := settings.pop(key, None)) is not None}
     source = None if names_a_problem(problem) else Path(problem)
-    if source and (size is not None or count is not None):
-        raise InputError("states its own sizes and counts", source)
-    if not source and size is None:
+    if source:
+        if size is not None or count is not None:
+            raise InputError("states its own sizes and counts", source)
+        stated = read_settings(source)
+    elif size is None:
         raise InputError(
             f"give the size of the instances for {get_problem(str(problem)).name}, as in --size 50"
         )
-    if source:
-        stated = read_settings(source)
     else:
-        splits = in_tenths(str(parse_size(size or 0)), 1 if count is None else count)
-        stated = {"problem": problem, **splits}
+        stated = {"problem": problem, **in_tenths(str(parse_size(size)), 1 if count is None else count)}
     return produce(merged(stated, {**own, "generator": settings}), None if out is None else Path(out), source)
 
 

@@ -10,7 +10,7 @@ from graphsched.core.compiled import clock
 from graphsched.core.errors import note
 from graphsched.learn.plans import Plan, plans_for, start_of
 from graphsched.learn.ranks import Ranks, joined
-from graphsched.learn.recipe import write_recipe
+from graphsched.learn.recipe import as_joint, write_recipe
 from graphsched.learn.run import Run
 from graphsched.learn.trainer import Trainer
 from graphsched.learn.validation import Validator
@@ -118,8 +118,7 @@ def train(
             member.restore()
         if ranks.leads:
             if joint:
-                own = {plan.recipe.problem: plan.recipe.model_dump(exclude_none=True) for plan in plans}
-                write_recipe(out / RECIPE, {"problems": list(own), "for": own})
+                write_recipe(out / RECIPE, as_joint(plan.recipe for plan in plans))
             for member in members:
                 member.begin()
             if all(

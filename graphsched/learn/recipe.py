@@ -1,6 +1,6 @@
 """Everything that decides a training run. Importing this does not import torch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -158,6 +158,12 @@ def read_recipe(source: str | Path) -> dict[str, Any]:
 
 def write_recipe(path: Path, stated: Mapping[str, Any]) -> None:
     write_atomic(path, tomli_w.dumps({"format": FORMAT, **stated}))
+
+
+def as_joint(recipes: Iterable[Recipe]) -> dict[str, Any]:
+    """The joint recipe that states all of each."""
+    own = {recipe.problem: recipe.model_dump(exclude_none=True) for recipe in recipes}
+    return {"problems": list(own), "for": own}
 
 
 def by_problem(stated: Mapping[str, Any], source: object) -> dict[str, dict[str, Any]]:

@@ -17,10 +17,10 @@ from graphsched.core.errors import InputError
 from graphsched.core.registry import REGISTERED, Registered, get_problem
 from graphsched.core.settings import Settings
 from graphsched.learn import loop
-from graphsched.learn.recipe import Recipe
+from graphsched.learn.recipe import Recipe, as_joint
 from graphsched.learn.run import METRICS
 from graphsched.methods.solver import Solver
-from graphsched.nn.model import BEST, LATEST, SHIPPED, Model, read_model
+from graphsched.nn.model import LATEST, SHIPPED, Model, open_model, read_model
 from graphsched.studies.cells import Cell, Test, files_under
 from graphsched.studies.datasets import generated
 
@@ -78,8 +78,7 @@ def _scores(test: Test, model: Model | None) -> bytes:
 
 def _train(recipes: list[Recipe], joint: bool, folder: Path) -> float:
     """Returns the CPU seconds."""
-    own = {recipe.problem: recipe.model_dump(exclude_none=True) for recipe in recipes}
-    stated = {"problems": list(own), "for": own} if joint else own[recipes[0].problem]
+    stated = as_joint(recipes) if joint else recipes[0].model_dump(exclude_none=True)
     loop.train(stated, {}, None, folder, False, lambda *_: None)
     return sum(read_model(file)[1]["cpu_seconds"] for file in folder.rglob(LATEST))
 
@@ -101,8 +100,8 @@ def _trained(cell: Cell, places: Mapping[str, str], scratch: Path) -> Files:
     _train(recipes, cell.regime == "joint", scratch / "run")
     for recipe in recipes:
         folder = scratch / "run" / (recipe.problem if cell.regime == "joint" else "")
-        model, progress, _ = read_model(folder / LATEST)
-        read_model(folder / (BEST if (folder / BEST).exists() else LATEST))[0].save(folder / SHIPPED)
+        model, progress = open_model(folder), read_model(folder / LATEST)[1]
+        model.save(folder / SHIPPED)
         parameters = sum(x.numel() for x in model.policy.parameters())
         facts = {"format": FORMAT, **progress, "parameters": parameters, "pretraining_s": pretraining_s}
         (folder / TRAINING).write_text(json.dumps(facts))
