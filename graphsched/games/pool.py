@@ -1,5 +1,6 @@
 """Payoff evaluations in parallel, with failures retried."""
 
+import functools
 import queue
 import statistics
 import threading
@@ -98,14 +99,23 @@ class ParallelEvaluatorPool:
         usual_s = max(30.0, 20 * self._longest_s) if self._seconds else _FIRST_TIMEOUT_S
         return not self._closed and seconds < (self._timeout_s or usual_s)
 
-    def _run(self, prices: np.ndarray, retries: Budget | None) -> Evaluation:
+    def _run(
+        self, prices: np.ndarray, retries: Budget | None, on_end: Callable[[Evaluation], None] | None
+    ) -> Evaluation:
+        """The worker is held until `on_end` has the result, so a kill loses at most one for each worker."""
         worker = self._idle.get()
         try:
             result = worker(prices, self._patient)
             if result.error and not self._closed and (retries is None or retries.take()):
                 result = worker(prices, self._patient)._replace(calls=2)
+            self._note(result)
+            if on_end:
+                on_end(result)
         finally:
             self._idle.put(worker)
+        return result
+
+    def _note(self, result: Evaluation) -> None:
         if result.error is None:
             self._failures_in_a_row, self._longest_s = 0, max(self._longest_s, result.seconds)
             self._seconds.append(result.seconds)
@@ -113,7 +123,6 @@ class ParallelEvaluatorPool:
             raise RuntimeError("the pool was closed")
         else:
             self._note_failure(result.error)
-        return result
 
     def _note_failure(self, error: str) -> None:
         self.failed, self._failures_in_a_row = self.failed + 1, self._failures_in_a_row + 1
@@ -129,17 +138,10 @@ class ParallelEvaluatorPool:
         retries: Budget | None = None,
     ) -> Future[Evaluation]:
         """Evaluate unscaled prices. `on_end` runs as the result arrives; a retry is paid from `retries`."""
-
-        def task() -> Evaluation:
-            result = self._run(prices, retries)
-            if on_end:
-                on_end(result)
-            return result
-
         if not self._here:
-            return self._watchers.submit(task)
+            return self._watchers.submit(self._run, prices, retries, on_end)
         future = Future[Evaluation]()
-        future.set_result(task())
+        future.set_result(self._run(prices, retries, on_end))
         return future
 
     def map(
@@ -155,9 +157,8 @@ class ParallelEvaluatorPool:
             for position in positions:
                 if self._closed:
                     raise RuntimeError("the pool was closed")
-                results[position] = self._run(prices[position], retries)
-                if on_end:
-                    on_end(position, results[position])
+                report = functools.partial(on_end, position) if on_end else None
+                results[position] = self._run(prices[position], retries, report)
 
         helpers = [self._watchers.submit(work) for _ in range(min(self.workers, len(prices)) - 1)]
         work()

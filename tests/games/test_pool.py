@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -82,3 +83,21 @@ def test_the_forms_of_an_answer(answer, has_flows, diagnostics):
 def test_an_answer_of_the_wrong_form_is_an_error_at_once(answer, message):
     with pytest.raises(InputError, match=message):
         evaluate(lambda _: answer, np.zeros((2, 2)))
+
+
+def test_no_worker_goes_on_before_its_last_result_is_on_record():
+    events = []
+
+    def evaluator(prices):
+        events.append(1)
+        return cases.duopoly(prices)
+
+    def record(*_):
+        time.sleep(0.01)
+        events.append(-1)
+
+    with ThreadPoolExecutor(2) as threads, ParallelEvaluatorPool(evaluator, 2, executor=threads) as pool:
+        futures = [pool.submit(each, record) for each in PRICES]
+        pool.map(PRICES, record)
+        assert all(future.result().error is None for future in futures)
+    assert len(events) == 4 * len(PRICES) and np.cumsum(events).max() <= 2
