@@ -70,6 +70,25 @@ def _takes_features(conv: nn.Module) -> bool:
     return "edge_attr" in inspect.signature(conv.forward).parameters
 
 
+_MESSAGE_WEIGHTS = {
+    "gin": ("nn.2.",),
+    "gat": ("lin_l.",),
+    "sage": ("lin_l.",),
+    "transformer": ("lin_value.", "lin_edge."),
+}
+
+
+def _convs(edge_dims: list[int], settings: NetworkSettings) -> nn.ModuleList:
+    build, quiet = _CONVS.get(settings.encoder, _added), settings.quiet_start
+    with torch.random.fork_rng(devices=[], enabled=quiet):
+        convs = nn.ModuleList(build(settings, count or None) for count in edge_dims)
+    for conv in convs if quiet else ():
+        for name, weight in conv.named_parameters():
+            if name.startswith(_MESSAGE_WEIGHTS.get(settings.encoder, ())):
+                nn.init.zeros_(weight)
+    return convs
+
+
 class _Layer(nn.Module):
     r"""h <- LayerNorm(m + MLP(m)), where m = h + the sum of one convolution for each incoming edge type.
 
@@ -79,8 +98,7 @@ class _Layer(nn.Module):
 
     def __init__(self, node_types: int, edge_dims: list[int], settings: NetworkSettings) -> None:
         super().__init__()
-        width, build = settings.width, _CONVS.get(settings.encoder, _added)
-        self.convs = nn.ModuleList(build(settings, count or None) for count in edge_dims)
+        width, self.convs = settings.width, _convs(edge_dims, settings)
         self.uses_features = [
             n > 0 and _takes_features(c) for n, c in zip(edge_dims, self.convs, strict=True)
         ]

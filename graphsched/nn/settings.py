@@ -26,6 +26,8 @@ class NetworkSettings(Settings):
     """For "gat" and "transformer"; must divide the width."""
     aggregation: Literal["mean", "sum", "max"] = "mean"
     """For "gin" and "sage". A mean keeps its scale when a task has a thousand parents."""
+    quiet_start: bool = False
+    """Messages start at 0, so that training begins with the very network that "none" has for the seed."""
     weights: Literal["by-type", "shared"] = "by-type"
     """A layer has weights for each node and edge type, or one set that fits any problem."""
     drop_edges: tuple[str, ...] = ()

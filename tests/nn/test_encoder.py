@@ -55,6 +55,19 @@ def test_batched_equals_unbatched(name, kind):
 
 
 @every_encoder
+def test_a_quiet_start_is_the_network_without_messages_and_can_leave_it(kind):
+    problem, outputs = get_problem("workflow"), []
+    data = collate(problem.schema, [problem.graph(graphsched.generate("workflow", "12x3")[0])])
+    for name in ("none", kind):
+        torch.manual_seed(0)
+        encoder = Encoder(problem.schema, NetworkSettings(encoder=name, quiet_start=True))
+        outputs.append(encoder(data)["task"])
+    assert torch.equal(*outputs)
+    outputs[1][:, 0].sum().backward()
+    assert kind == "none" or any(x.grad.any() for x in encoder.layers[-1].convs[0].parameters())
+
+
+@every_encoder
 def test_what_each_encoder_listens_to(kind):
     encode, (graph, *_) = build("workflow", kind)
     other_hosts = Graph({**graph.nodes, "host": -graph.nodes["host"]}, graph.edges)
