@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,12 +10,21 @@ from graphsched.core.env import Env
 from graphsched.core.problem import InstanceT, Problem, SolutionT
 
 
+class Troubles(NamedTuple):
+    """float64 [agents], once all have acted."""
+
+    lost: np.ndarray
+    """What each could gain by an earlier turn; infinite if it could not act."""
+    spare: np.ndarray
+    """What each could save by acting again now, as if its turn were the last."""
+
+
 class OrderedEnv(Env, Protocol):
     def standing(self, episode: int) -> tuple[int, float]:
         """Of an episode that has ended: the agents that could not act, then the objective."""
 
-    def troubled(self, episode: int) -> np.ndarray:
-        """float64 [agents]: what each has lost by its late turn; infinite if it could not act."""
+    def troubles(self, episode: int) -> Troubles:
+        """Of an episode that has ended."""
 
 
 class OrderedProblem(Problem[InstanceT, SolutionT]):

@@ -1,42 +1,58 @@
 """The Scheduler: tabular Q-learning of the order in which agents take their turns, for one instance.
 
-An agent observes its position, and its action is a target position. A round tries a few orders, each played
-in full by the policy, and rewards its moves by the best of them. Only troubled agents may move.
+An agent observes its position and its kind of trouble, and its action is a target position. A round tries a
+few orders, each played in full by the policy, and rewards its moves by the best of them.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from graphsched.core.compiled import clock
-from graphsched.core.ordered import OrderedEnv, OrderedProblem
+from graphsched.core.ordered import OrderedEnv, OrderedProblem, Troubles
 from graphsched.nn.model import Model
 from graphsched.nn.player import play, torch_threads
 
 ROWS = 4
 """Neighbouring positions share a row of the table, since each alone is seldom seen twice."""
-TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)))
-"""An action is the front, or a span of the order in which the agent takes any position."""
+TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)), (1.0, 1.0))
+"""An action is the front, a span of the order in which the agent takes any position, or the end."""
 _WANDERING_SHARE = 0.5
+_STALE = 0.5
+"""What an agent's moves lose in value with each that it makes. That move loses three times this."""
+
+Trouble = Literal["left out", "too late", "too early", "far too early"]
+Row = tuple[int, Trouble]
 
 
 class SchedulerSettings(NamedTuple):
     orders: int = 1
     """Tried in each round."""
+    offered: int = 12
+    """The agents that the mask lets move."""
     movers: int = 2
-    rate: float = 0.15
-    epsilon: float = 0.2
+    """Those of them that do."""
+    rate: float = 0.02
+    epsilon: float = 0.1
     """1 makes every move a random one."""
 
 
-def _first_values(row: int, left_out: bool) -> np.ndarray:
-    """What moves were worth on generated instances: an agent that could not act has to go early, and
-    another gains most from a long move that begins or ends in the first half."""
-    target = np.array([0, *range(ROWS)])
-    if left_out:
-        return np.where(np.arange(len(TARGETS)) <= row, 1.0, -1.0)
-    return np.where(target == row, -0.3, np.where(np.minimum(target, row) < ROWS / 2, 0.2, -0.3))
+_FIRST_VALUES = (
+    (-1.2, -1.5, -0.5, -0.2, -0.2, 0.4),
+    (0.5, 0.3, -1.0, 0.1, 0.3, 0.4),
+    (0.5, 0.4, 0.2, -1.0, 0.2, 0.6),
+    (0.4, 0.3, 0.1, -0.2, -1.5, -0.5),
+)
+"""By quarter and action: about the logarithm of a move's mean gain on generated instances, over the usual."""
+
+
+def _first_values(quarter: int, trouble: Trouble) -> np.ndarray:
+    target = np.array([-1, *range(ROWS), ROWS])
+    if trouble == "left out":
+        return np.where(target < max(quarter, 1), 1.0, -3.0)
+    spare = {"too late": 0.0, "too early": 0.35, "far too early": 1.0}[trouble]
+    return _FIRST_VALUES[quarter] + spare * (1 + (target == ROWS))
 
 
 class _Outcome(NamedTuple):
@@ -49,37 +65,57 @@ class _Outcome(NamedTuple):
 class Scheduler:
     def __init__(self, agents: int, settings: SchedulerSettings, rng: np.random.Generator) -> None:
         self._agents, self._settings, self._rng = agents, settings, rng
-        self.q: dict[tuple[int, bool], np.ndarray] = {}
-        """By the position's row, and whether the agent could not act."""
+        self.q: dict[Row, np.ndarray] = {}
+        self._made = np.zeros((agents, len(TARGETS)))
         self._rewards: list[float] = []
 
-    def _mask(self, trouble: np.ndarray) -> np.ndarray:
-        """A few of the agents that could not act; if all could, a few in proportion to their loss."""
-        weights = np.isinf(trouble) if np.isinf(trouble).any() else trouble + 1e-9
-        count = min(self._settings.movers, int(np.count_nonzero(weights)))
-        return self._rng.choice(len(trouble), count, replace=False, p=weights / weights.sum())
+    def _some(self, weights: np.ndarray, most: int) -> list[int]:
+        count = min(most, int(np.count_nonzero(weights)))
+        return self._rng.choice(len(weights), count, False, weights / weights.sum()).tolist() if count else []
+
+    def _mask(self, troubles: Troubles) -> list[int]:
+        """Some agents that could not act. If all could: half by what they could save, the rest by loss."""
+        most = self._settings.offered
+        if (left_out := np.isinf(troubles.lost)).any():
+            return self._some(left_out, most)
+        early, lost = self._some(troubles.spare, most // 2), troubles.lost + 1e-9
+        lost[early] = 0
+        return early + self._some(lost, most - len(early))
+
+    def _row(self, agent: int, order: list[int], troubles: Troubles) -> Row:
+        quarter = order.index(agent) * ROWS // self._agents
+        if np.isinf(troubles.lost[agent]):
+            return quarter, "left out"
+        if troubles.spare[agent] > troubles.lost.mean():
+            return quarter, "far too early"
+        return quarter, "too early" if troubles.spare[agent] else "too late"
+
+    def _choose(self, agents: list[int], rows: list[Row]) -> tuple[int, int]:
+        """A position in `agents`, and an action."""
+        made = self._made[agents]
+        values = np.array([self.q.setdefault(row, _first_values(*row)) for row in rows])
+        values = values - _STALE * (2 * made + made.sum(axis=1, keepdims=True))
+        values = values * (self._rng.random() >= self._settings.epsilon)
+        return divmod(int(self._rng.choice(np.flatnonzero(values == values.max()))), len(TARGETS))
 
     def propose(
-        self, order: np.ndarray, trouble: np.ndarray
-    ) -> tuple[list[np.ndarray], list[tuple[Any, int]]]:
-        """The round's orders, and its moves. The orders insert different agents, by the same actions."""
-        orders, actions = [], dict[tuple[int, bool], int]()
+        self, order: np.ndarray, troubles: Troubles
+    ) -> tuple[list[np.ndarray], list[tuple[Row, int]]]:
+        """The round's orders, and its moves."""
+        orders, moves = [], []
         for _ in range(self._settings.orders):
-            changed = order.tolist()
-            for agent in self._mask(trouble).tolist():
-                position = changed.index(agent)
-                row = position * ROWS // self._agents, bool(np.isinf(trouble[agent]))
-                if row not in actions:
-                    values = self.q.setdefault(row, _first_values(*row))
-                    values = values * (self._rng.random() >= self._settings.epsilon)
-                    actions[row] = int(self._rng.choice(np.flatnonzero(values == values.max())))
-                changed.insert(
-                    int(self._rng.uniform(*TARGETS[actions[row]]) * self._agents), changed.pop(position)
-                )
+            changed, agents = order.tolist(), self._mask(troubles)
+            for _ in range(min(self._settings.movers, len(agents))):
+                rows = [self._row(agent, changed, troubles) for agent in agents]
+                at, action = self._choose(agents, rows)
+                changed.remove(agent := agents.pop(at))
+                changed.insert(int(self._rng.uniform(*TARGETS[action]) * self._agents), agent)
+                self._made[agent, action] += 1
+                moves.append((rows[at], action))
             orders.append(np.array(changed))
-        return orders, list(actions.items())
+        return orders, moves
 
-    def learn(self, moves: list[tuple[Any, int]], before: tuple[int, float], best: tuple[int, float]) -> None:
+    def learn(self, moves: list[tuple[Row, int]], before: tuple[int, float], best: tuple[int, float]) -> None:
         """Minus the best cost, counted from the round's start; an agent left out outweighs the rest.
 
         A worse order is dropped, so it costs no more than one that changes nothing. If it did, the table
@@ -118,7 +154,7 @@ def learn_order(
         scheduler = Scheduler(len(best.order), settings or SchedulerSettings(), rng)
         current = best
         while left > 0 and clock() < end:
-            orders, moves = scheduler.propose(current.order, current.env.troubled(current.episode))
+            orders, moves = scheduler.propose(current.order, current.env.troubles(current.episode))
             found, left = best_of(orders[:left]), left - len(orders)
             scheduler.learn(moves, current.standing, found.standing)
             best = found if found.standing <= best.standing else best

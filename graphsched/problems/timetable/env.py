@@ -10,6 +10,7 @@ End: after the last class. Students are then moved to suit the timetable.
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -17,12 +18,21 @@ import numpy as np
 from graphsched.core.compiled import kernel
 from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.memo import per_instance
+from graphsched.core.ordered import Troubles
 from graphsched.core.settings import Settings
 from graphsched.problems.timetable.arrays import Model, compile_term
 from graphsched.problems.timetable.baselines import first_order, offer_room
 from graphsched.problems.timetable.board import Board, new_board
 from graphsched.problems.timetable.costs import add, list_offers
-from graphsched.problems.timetable.draft import foresight_of, places_of, restore, sectioned, timetable_of
+from graphsched.problems.timetable.draft import (
+    Draft,
+    Snapshot,
+    foresight_of,
+    places_of,
+    restore,
+    sectioned,
+    timetable_of,
+)
 from graphsched.problems.timetable.features import describe_classes, describe_offers, describe_turn
 from graphsched.problems.timetable.graph import unit_of
 from graphsched.problems.timetable.instance import Term
@@ -85,6 +95,16 @@ class _Pass:
         self.turn, self.context, self.state, self.nodes, self.features, self._foreseen = answer
         return before - self._foreseen
 
+    @cached_property
+    def ending(self) -> Snapshot:
+        """Once the pass has ended: with the students moved to suit it."""
+        return sectioned(self.term, places_of(self.board))
+
+    @cached_property
+    def troubles(self) -> Troubles:
+        draft = Draft.of(self.term, self.ending)
+        return Troubles(*troublemakers(draft.model, draft.board, self._offers))
+
     def reference_reward(self) -> float:
         """The mean over the classes."""
         model, placed = compile_term(self.term)[0], self.board.places["option"] >= 0
@@ -145,16 +165,13 @@ class LockstepEnv:
         return {"class": describe_classes(each.model, each.board, each.outlook)}
 
     def standing(self, episode: int) -> tuple[int, float]:
-        each = self._passes[episode]
-        return sectioned(each.term, places_of(each.board))[:2]
+        return self._passes[episode].ending[:2]
 
-    def troubled(self, episode: int) -> np.ndarray:
-        each = self._passes[episode]
-        return troublemakers(each.model, each.board)
+    def troubles(self, episode: int) -> Troubles:
+        return self._passes[episode].troubles
 
     def objectives(self) -> np.ndarray:
-        return np.array([self.standing(episode)[1] for episode in range(len(self._passes))], float)
+        return np.array([each.ending.cost for each in self._passes], float)
 
     def solution(self, episode: int) -> Timetable:
-        each = self._passes[episode]
-        return timetable_of(each.term, sectioned(each.term, places_of(each.board)))
+        return timetable_of(self._passes[episode].term, self._passes[episode].ending)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import signal
 from dataclasses import replace
@@ -7,9 +8,11 @@ import pytest
 
 import graphsched
 from graphsched import InputError, InputWarning
-from graphsched.core import get_problem
+from graphsched.core import Actions, get_problem
+from graphsched.core.ordered import Troubles
 from graphsched.methods.scheduler import Scheduler, SchedulerSettings
 from graphsched.problems.timetable import search
+from graphsched.problems.timetable.instance import mask_text
 from tests.problems.timetable.cases import SMALL
 from tests.running import run
 
@@ -45,15 +48,36 @@ def test_hierarchical_starts_with_the_policys_pass_and_improves_on_it():
 
 
 def test_the_scheduler_moves_only_troubled_agents_and_learns_which_move_pays():
-    """Against its first values, only the last quarter pays for the one agent that may move."""
-    scheduler = Scheduler(40, SchedulerSettings(), np.random.default_rng(0))
-    trouble, found = np.where(np.arange(40) == 15, np.inf, 1.0), []
-    for _ in range(200):
-        (order,), moves = scheduler.propose(np.arange(40), trouble)
-        assert order[order != 15].tolist() == [agent for agent in range(40) if agent != 15]
-        found.append(order.tolist().index(15) >= 30)
+    """Against its first values, only the third quarter pays; another agent may move in each round."""
+    scheduler, found = Scheduler(1600, SchedulerSettings(rate=0.2), np.random.default_rng(0)), []
+    for agent in range(400):
+        lost = np.where(np.arange(1600) == agent, np.inf, 1.0)
+        (order,), moves = scheduler.propose(np.arange(1600), Troubles(lost, np.zeros(1600)))
+        assert np.array_equal(order[order != agent], np.delete(np.arange(1600), agent))
+        found.append(order.tolist().index(agent) // 400 == 2)
         scheduler.learn(moves, (1, 300.0), (1, 290.0 if found[-1] else 310.0))
-    assert np.mean(found[100:]) > 0.7
+    assert np.mean(found[:50]) < 0.2 and np.mean(found[-50:]) > 0.7
+
+
+def test_what_a_class_could_spare_is_what_the_checker_finds():
+    term, problem = graphsched.generate("timetable", 25, seed=3, students=0)[0], get_problem("timetable")
+    env, rng = problem.ordered_env(term, [np.arange(25)], problem.env_settings()), np.random.default_rng(0)
+    while pending := env.observe():
+        env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
+    timetable, spare = env.solution(0), env.troubles(0).spare
+    before = problem.check(term, timetable)
+    for at, placed in enumerate(timetable.classes):
+        index, costs = int(placed.id) - 1, []
+        for time, room in itertools.product(term.classes[index].times, term.classes[index].rooms):
+            when = {"days": mask_text(time.days, term.days), "weeks": mask_text(time.weeks, term.weeks)}
+            moved = replace(
+                placed, start=time.start, room=None if room is None else term.rooms[room].id, **when
+            )
+            classes = (*timetable.classes[:at], moved, *timetable.classes[at + 1 :])
+            report = problem.check(term, replace(timetable, classes=classes))
+            costs += [report.objective] * (len(report.violations) == len(before.violations))
+        assert spare[index] == before.objective - min(costs)
+    assert spare.any()
 
 
 def test_two_workers_improve_a_timetable_and_break_no_rule():
