@@ -1,5 +1,6 @@
 """How kernels are compiled, and a clock that leaves compilation out."""
 
+import contextlib
 import functools
 import hashlib
 import time
@@ -35,7 +36,10 @@ def threaded_kernel(function: F) -> F:
 
 
 def _compiled(function: F, nogil: bool) -> F:
-    compiled = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, nogil=nogil)(function)
+    compiled = njit(error_model="numpy", no_cfunc_wrapper=True, nogil=nogil)(function)
+    # Where neither the install folder nor the user's cache can be written, every run compiles.
+    with contextlib.suppress(RuntimeError, AttributeError):
+        compiled.enable_caching()
     # Numba watches only a kernel's own file, and would go on running an old copy of what the kernel
     # calls in the files beside it.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):
