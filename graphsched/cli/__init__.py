@@ -55,3 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except InputError as error:
             say(f"error: {error}")
             sys.exit(2)
+        except MemoryError as error:
+            say(f"error: this input needs more memory than there is ({error or 'none is left'})")
+            sys.exit(2)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from graphsched.core.errors import InputWarning
+from graphsched.core.errors import InputWarning, printable
 
 MOST_VIOLATIONS = 20
 
@@ -66,7 +66,7 @@ def _shown(value: Any) -> str:
         return (
             f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.2f}" if abs(value) >= 10 else f"{value:.4g}"
         )
-    return "-" if value is None else str(value)
+    return "-" if value is None else printable(str(value))
 
 
 def print_table(rows: Iterable[Mapping[str, Any]], title: str | None = None) -> None:
@@ -118,7 +118,7 @@ def show(answer: Mapping[str, Any], as_json: bool) -> None:
         print_table(_by_name(lists, len(names)))
     violations = answer.get("violations", ())
     for violation in violations[:MOST_VIOLATIONS]:
-        print(f"- {violation}")
+        print(f"- {printable(violation)}")
     if len(violations) > MOST_VIOLATIONS:
         print(f"and {len(violations) - MOST_VIOLATIONS} more; --json lists them all")
 

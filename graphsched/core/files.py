@@ -7,12 +7,13 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 import zlib
 from pathlib import Path
 from typing import IO, Any
 
 from graphsched.core.errors import InputError
-from graphsched.core.limits import FILE_MB, NESTING, UNPACKED_MB, Limit
+from graphsched.core.limits import FILE_MB, ITEMS, NESTING, UNPACKED_MB, Limit
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -29,6 +30,13 @@ def bundled(*parts: str) -> Path:
     return (root if root.is_dir() else package.parent).joinpath(*parts)
 
 
+def beside(source: Path | None, name: str | Path) -> Path:
+    """The file that `source` names, with either kind of slash, and with accents in either Unicode form."""
+    folder, text = source.parent if source else Path(), str(name).replace("\\", "/")
+    paths = [folder / os.path.expanduser(each) for each in (text, unicodedata.normalize("NFD", text))]  # noqa: PTH111
+    return next(filter(os.path.exists, paths), paths[0])
+
+
 def _all_of(file: IO[bytes] | gzip.GzipFile, limit: Limit, what: str, path: Path) -> bytes:
     """In pieces, since neither a pipe nor a gzip file can be trusted to tell its size."""
     pieces = []
@@ -40,7 +48,10 @@ def _all_of(file: IO[bytes] | gzip.GzipFile, limit: Limit, what: str, path: Path
 
 
 def read_text(path: Path) -> str:
-    """The text of a plain or gzipped file in UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
+    """The text of a plain or gzipped file in UTF-8, UTF-16 or Windows-1252, with Unix line ends.
+
+    Accents are composed, so that names which look alike are equal. A Markdown fence becomes an empty line.
+    """
     try:
         with path.open("rb") as file:
             data = _all_of(file, FILE_MB, "its size in MB", path)
@@ -48,7 +59,7 @@ def read_text(path: Path) -> str:
             data = _all_of(
                 gzip.GzipFile(fileobj=io.BytesIO(data)), UNPACKED_MB, "its unpacked size in MB", path
             )
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(f"cannot be read ({getattr(error, 'strerror', None) or error})", path) from None
     if data.startswith(b"PK\x03\x04"):
         raise InputError("is a zip archive or a workbook; unpack it, or save it as CSV", path)
@@ -57,7 +68,9 @@ def read_text(path: Path) -> str:
         raise InputError("is not a text file", path)
     if not text.strip():
         raise InputError("is empty", path)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    ITEMS.require(text.count("\n"), "its number of lines", path)
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", text) if "```" in text else text
 
 
 def _decode(data: bytes) -> str:
@@ -76,6 +89,10 @@ def looks_like_json(text: str) -> bool:
     return re.match(r"\s*(//|\{|\[\s*[\[\]{\d-])", text) is not None
 
 
+def _require_few_boxes(text: str, path: Path) -> None:
+    ITEMS.require(text.count("{") + text.count("["), "its number of lists and tables", path)
+
+
 def _shallow(data: Any, path: Path) -> Any:
     level = [data]
     for _ in range(NESTING.value + 1):
@@ -86,6 +103,7 @@ def _shallow(data: Any, path: Path) -> Any:
 
 
 def parse_json(text: str, path: Path) -> Any:
+    _require_few_boxes(text, path)
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
@@ -93,13 +111,19 @@ def parse_json(text: str, path: Path) -> Any:
         raise InputError(f"not valid JSON ({error.msg})", path, place) from None
     except (RecursionError, ValueError):
         raise InputError("JSON that is nested too deeply or holds too long a number", path) from None
+    if re.search(r"(?i)\\ud[89a-f]", text) and re.search(
+        "[\ud800-\udfff]", json.dumps(data, ensure_ascii=False)
+    ):
+        raise InputError("not valid JSON (a \\u escape gives half of a character)", path)
     return _shallow(data, path)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    _require_few_boxes(text, path)
     try:
-        data = tomllib.loads(text)
+        # Text that is copied from a web page has no-break spaces, which TOML allows only in strings.
+        data = tomllib.loads(re.sub(r"""("[^"\n]*"|'[^'\n]*')|\xa0""", lambda found: found[1] or " ", text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}", path) from None
     return _shallow(data, path)
@@ -107,6 +131,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def require_format(found: object, newest: int, path: Path) -> None:
     """Refuse a file of ours whose format version this release does not know."""
+    found = int(found) if isinstance(found, str) and re.fullmatch(r"[0-9]{1,9}", found) else found
     if not isinstance(found, int | float) or not (found >= 1 and found % 1 == 0):
         raise InputError(f"has format {repr(found)[:40]}, where a number such as {newest} should stand", path)
     if found > newest:

@@ -1,11 +1,11 @@
 """Solution files that hold one row for each task: JSON with a format version, or CSV."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from graphsched.core.files import looks_like_json, parse_json, read_text, require_format, write_atomic
 from graphsched.core.settings import Record, validate
@@ -13,6 +13,12 @@ from graphsched.core.tables import has_columns, parse_table, write_table
 from graphsched.core.tables import key as header_key
 
 R = TypeVar("R", bound=Record)
+_FIELDS: dict[Any, Any] = {
+    str: (str, ...),
+    int: (int, Field(ge=-(2**53), le=2**53)),
+    float: (float, ...),
+    float | None: (float | None, None),
+}
 
 
 def parse_rows(text: str, path: Path, layout: type[R], version: int) -> R:
@@ -23,26 +29,39 @@ def parse_rows(text: str, path: Path, layout: type[R], version: int) -> R:
     return validate(layout, data, path)
 
 
-def read_rows(path: Path, columns: Mapping[str, type], version: int, key: str = "tasks") -> list[tuple]:
-    """What `write_rows` wrote, or a spreadsheet saved again. A column's type is str, int or float."""
+def read_rows(
+    path: Path,
+    columns: Mapping[str, Any],
+    version: int,
+    key: str = "tasks",
+    optional: Collection[str] = (),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+) -> list[tuple]:
+    """What `write_rows` wrote, or a spreadsheet saved again.
+
+    A column's type is str, int, float, or `float | None` if it may have blanks. A table may lack the
+    `optional` columns, and may call one by its `aliases`.
+    """
     text = read_text(path)
     if looks_like_json(text):
-        fields: dict[str, Any] = {name: (kind, ...) for name, kind in columns.items()}
+        fields: dict[str, Any] = {name: _FIELDS[kind] for name, kind in columns.items()}
         rows: Any = create_model("Row", __base__=Record, **fields)
         fields = {key: (list[rows], ...)}
         stored = parse_rows(text, path, create_model("File", __base__=Record, **fields), version)
-        return [tuple(dict(row).values()) for row in getattr(stored, key)]
-    names = [[header_key(name)] for name in columns]
-    table = parse_table(
-        text, path, has_columns(*names), f"the columns {', '.join(columns)}", least_columns=len(columns)
-    )
-    readers: dict[type, Callable[[int], Sequence[object]]] = {
-        str: table.texts,
-        int: table.integers,
-        float: lambda column: table.numbers(column, required=True),
-    }
-    pairs = zip(names, columns.values(), strict=True)
-    return list(zip(*(readers[kind](table.find(name) or 0) for name, kind in pairs), strict=True))
+        return [tuple(vars(row).values()) for row in getattr(stored, key)]
+    names = {name: [header_key(each) for each in (name, *(aliases or {}).get(name, ()))] for name in columns}
+    needed = [name for name in columns if name not in optional]
+    is_header, needs = has_columns(*map(names.__getitem__, needed)), f"the columns {', '.join(needed)}"
+    table = parse_table(text, path, is_header, needs, may_be_empty=True, least_columns=len(needed))
+
+    def cells(name: str, kind: Any) -> Sequence[object]:
+        if (column := table.optional(names[name])) is None:
+            return [None] * len(table.rows)
+        if kind in (str, int):
+            return table.texts(column) if kind is str else table.integers(column)
+        return table.numbers(column, required=kind is float)
+
+    return list(zip(*(cells(*each) for each in columns.items()), strict=True))
 
 
 def write_rows(

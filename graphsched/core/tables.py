@@ -7,10 +7,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from graphsched.core.errors import InputError, warn
+from graphsched.core.errors import InputError, nearest, warn
+from graphsched.core.units import SPELLINGS, Units, with_units
 
 NULLS = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "\\n"}
@@ -36,6 +37,8 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     delimiter: str
+    units: Sequence[str] = ()
+    """The row of units below the header, if there is one."""
 
     def find(self, names: Iterable[str]) -> int | None:
         """The column of the first of `names` that a header matches, in any case and spacing."""
@@ -47,6 +50,17 @@ class Table:
                 return keys.index(name)
         return None
 
+    def optional(self, names: Sequence[str]) -> int | None:
+        """Like `find`, with a warning if the column is absent but another's name resembles it."""
+        if (column := self.find(names)) is None:
+            for header in self.header:
+                if nearest(key(header), names[:1], 0.8) or key(header).startswith(key(names[0])):
+                    warn(f"{self.path}: the column '{header}' is not read; did you mean '{names[0]}'?")
+        return column
+
+    def unit(self, column: int) -> str:
+        return self.units[column] if self.units else ""
+
     def error(self, row: int, column: int, cause: str) -> InputError:
         return InputError(cause, self.path, f"line {self.lines[row]}, column '{self.header[column]}'")
 
@@ -57,6 +71,8 @@ class Table:
 
     def numbers(self, column: int, required: bool = False) -> list[float | None]:
         """A column of finite numbers, with None for a blank or a null."""
+        if (unit := self.unit(column)) and not key(self.header[column]).endswith(key(unit)):
+            warn(f"{self.path}: '{self.header[column]}' is read as it stands, not converted from '{unit}'")
         cells = [_bare_number(row[column]) for row in self.rows]
         decimal, numbers = self._decimal_mark(column, cells), list[float | None]()
         for row, cell in enumerate(cells):
@@ -66,6 +82,36 @@ class Table:
                 raise self.error(row, column, f"'{shown}' is not a number" if shown else "is empty")
             numbers.append(value)
         return numbers
+
+    def measures(
+        self, column: int, units: Units, usual: float | None, required: bool = False
+    ) -> tuple[list[float | None], list[float | None]]:
+        """A column's numbers, and the size of each one's unit: its cell's, the row of units', or `usual`."""
+        if stated := self.unit(column):
+            if key(stated) not in units:
+                raise InputError(f"'{stated}' is not a unit of '{self.header[column]}'", self.path)
+            usual = units[key(stated)]
+        sizes, bare = list[float | None](), []
+        for row in self.rows:
+            parts = re.fullmatch(r"(.*\d)(\D+)", row[column])
+            own = units.get(key(parts[2])) if parts else None
+            sizes.append(own or usual)
+            bare.append([*row[:column], parts[1], *row[column + 1 :]] if parts and own else row)
+        values, marked = replace(self, rows=bare, units=()).numbers(column, required), any(sizes)
+        for at, (value, size) in enumerate(zip(values, sizes, strict=True)):
+            if value and marked and size is None:
+                raise self.error(at, column, "has no unit, though other rows have; give it one")
+        return values, sizes
+
+    def quantities(
+        self, names: Sequence[str], units: Units, unit: float = 1.0, required: bool = False
+    ) -> list[float | None]:
+        """The column of one of `names` in `unit`, which bare numbers have too; blanks if it is absent."""
+        headers = with_units(names, units)
+        if (column := self.optional(list(headers))) is None:
+            return [None] * len(self.rows)
+        values, sizes = self.measures(column, units, headers[key(self.header[column])], required)
+        return [x and x * ((size or unit) / unit) for x, size in zip(values, sizes, strict=True)]
 
     def integers(self, column: int) -> list[int]:
         values = self.numbers(column, required=True)
@@ -146,7 +192,7 @@ def parse_table(
 def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
     width = len(table.header)
     for line, cells in records:
-        comment = cells and cells[0].startswith(("#", "```")) and not any(cells[1:])
+        comment = cells and cells[0].startswith("#") and not any(cells[1:])
         if not any(cells) or comment or cells == table.header:
             continue
         if any(cells[width:]):
@@ -159,7 +205,19 @@ def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
     if _ends_in_totals(table.rows):
         table.rows.pop()
         warn(f"{table.path}: line {table.lines.pop()} holds the columns' totals, and is left out")
+    if len(table.rows) > 1 and _are_units(*table.rows[:2]):
+        units = ["" if cell.casefold() in NULLS else cell for cell in table.rows[0]]
+        return replace(table, rows=table.rows[1:], lines=table.lines[1:], units=units)
     return table
+
+
+def _are_units(first: list[str], second: list[str]) -> bool:
+    """The first row has nothing but units or dashes, and one of them stands above a number."""
+    marks = [
+        cell.casefold() in NULLS or key(cell) in SPELLINGS or re.fullmatch(r"[(\[]\D.*[)\]]|\D\w*/\S+", cell)
+        for cell in first
+    ]
+    return all(marks) and any(above and re.match(r"\W?\d", x) for above, x in zip(first, second, strict=True))
 
 
 def _ends_in_totals(rows: list[list[str]]) -> bool:
@@ -172,7 +230,9 @@ def _ends_in_totals(rows: list[list[str]]) -> bool:
     if len(rows) < 3:
         return False
     filled = [column for column, cell in enumerate(rows[-1]) if cell]
-    sums = [column for column in filled if key(rows[-1][column]) not in ("total", "totals", "grandtotal")]
+    sums = [
+        column for column in filled if key(rows[-1][column]) not in ("total", "totals", "grandtotal", "sum")
+    ]
     return 0 < len(sums) < len(filled) and all(adds_up(at, ".") or adds_up(at, ",") for at in sums)
 
 

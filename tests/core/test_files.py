@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from graphsched import InputError, InputWarning
-from graphsched.core.files import read_text, write_atomic
+from graphsched.core.errors import unknown
+from graphsched.core.files import beside, read_text, read_toml, require_format, write_atomic
 from graphsched.core.sizes import parse_size
 from graphsched.core.tables import has_columns, parse_table, write_table
 from graphsched.core.times import parse_moment, parse_stamp
@@ -29,6 +30,22 @@ def test_text_reads_alike_in_any_encoding(write, encoding, pack):
 def test_what_is_not_text_is_refused(write, content, cause):
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
         read_text(write("a.csv", content))
+
+
+def test_text_as_it_is_pasted(write):
+    pasted = read_toml(write("a.toml", '```toml\nformat\xa0= "1"\nname = "cafe\u0301\xa0x"\n```\n'))
+    assert pasted == {"format": "1", "name": "caf\xe9\xa0x"}
+    require_format(pasted["format"], 1, "a.toml")
+
+
+def test_a_file_is_found_however_another_names_it(write, tmp_path):
+    (tmp_path / "in").mkdir()
+    write("in/cafe\u0301.csv", "found")
+    assert read_text(beside(tmp_path / "a.toml", "in\\caf\xe9.csv")) == "found"
+
+
+def test_a_name_in_another_case_gets_a_suggestion():
+    assert unknown("key", "MIPS", ["name", "mips"]) == "unknown key 'MIPS'; did you mean 'mips'?"
 
 
 def test_a_failed_write_leaves_the_old_file_whole(write, monkeypatch):
@@ -76,7 +93,7 @@ def test_a_row_of_totals_is_left_out_with_a_warning(text):
 
 @pytest.mark.parametrize("last", ["total,4,", "total,3.5,y", "z,3.5,"])
 def test_a_row_that_only_resembles_totals_stays(last):
-    assert len(table(f"```csv\na,b,c\nx,1.5,\ny,2,x\n{last}\n```\n").rows) == 3
+    assert len(table(f"a,b,c\nx,1.5,\ny,2,x\n{last}\n").rows) == 3
 
 
 @pytest.mark.parametrize(

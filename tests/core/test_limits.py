@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import pytest
 
@@ -14,6 +16,39 @@ def test_a_file_is_read_up_to_its_limit_and_no_further(pack, variable, write, mo
     assert len(read_text(write("a", pack(b"x" * 2**21)))) == 2**21
     with pytest.raises(InputError, match=f"a: .*limit of 2; set GRAPHSCHED_MAX_{variable}"):
         read_text(write("a", pack(b"x" * (2**21 + 1))))
+
+
+CAPPED = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
+from graphsched.cli import main
+for problem, path in zip(sys.argv[1::2], sys.argv[2::2]):
+    try:
+        main(["inspect", problem, path])
+    except SystemExit as end:
+        assert end.code == 2
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_huge_inputs_are_refused_within_2_gb(write):
+    with write("sparse", "").open("wb") as file:
+        file.truncate(10**10)
+    rows = gzip.compress(b"a,1,\n" * 2**20)
+    cases = [
+        ("workflow", file.name, "FILE_MB"),
+        ("timetable", write("bomb", gzip.compress(b" " * 2**24) * 400), "UNPACKED_MB"),
+        ("workflow", write("rows", gzip.compress(b"id,runtime,parents\n") + rows * 10), "ITEMS"),
+        ("workflow", write("lists", b"[" + b"[]," * 6_000_000), "ITEMS"),
+        ("timetable", write("elements", b"<problem>" + b"<a/>" * 6_000_000), "ITEMS"),
+        ("workflow", write("deep", "<adag>" * 10**5), "NESTING"),
+        ("edge", write("fleet", "users = 2000000000\nmax_wait = 9\nhorizon = 9\nservers = [{}]"), "NODES"),
+        ("jobshop", write("shop", "999999 9999\n0 1"), "PAIRS"),
+    ]
+    command = [sys.executable, "-c", CAPPED, *(word for case in cases for word in case[:2])]
+    said = subprocess.run(command, check=True, text=True, capture_output=True).stderr.splitlines()
+    for line, (*_, limit) in zip(said, cases, strict=True):
+        assert f"GRAPHSCHED_MAX_{limit}" in line
 
 
 def test_nesting(write):

@@ -1,7 +1,6 @@
 """Batch times from a table of measured latencies."""
 
 import re
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,14 +10,10 @@ import numpy as np
 from graphsched.core.errors import InputError, note, unknown
 from graphsched.core.files import read_text
 from graphsched.core.tables import Table, key, parse_table, words
+from graphsched.core.units import SECONDS
 
 Unit = Literal["s", "ms", "us", "ns"]
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_SPELLINGS = {
-    spelling: unit
-    for unit, short, long in (("s", "", ""), ("ms", "m", "milli"), ("us", "u", "micro"), ("ns", "n", "nano"))
-    for spelling in (f"{short}s", f"{short}sec", f"{short}secs", f"{long}second", f"{long}seconds")
-} | {"\u03bcs": "us", "\u03bcsec": "us"}
+_UNITS = {spelling: size for spelling, size in SECONDS.items() if size <= 1}
 _SIZES = ("batch", "batchsize", "clientbatchsize", "bs", "batchsizes", "size", "b")
 _MEAN, _TIME = {"avg", "average", "mean"}, {"latency", "lat", "time", "duration"}
 _OTHER_STATISTIC = re.compile(r"p?\d+(th)?|min|max|median|std|stddev|stdev|sd|var|percentile|per")
@@ -30,7 +25,7 @@ def _latency_columns(header: list[str]) -> list[int]:
     plain = {
         index: own
         for index, own in named.items()
-        if (own & _TIME or (own & _MEAN and own <= _MEAN | set(_SPELLINGS)))
+        if (own & _TIME or (own & _MEAN and own <= _MEAN | set(_UNITS)))
         and not any(map(_OTHER_STATISTIC.fullmatch, own - ({"per"} if "batch" in own else set())))
     }
     for preferred in ({"latency", "lat"}, _MEAN):
@@ -62,24 +57,17 @@ def _first_section(table: Table) -> Table:
 
 def _latencies(table: Table, column: int, stated: str | None, unit: str) -> np.ndarray:
     """In `unit`. A cell's own unit comes first, then the header's, then the stated one."""
-    in_header = next((_SPELLINGS[word] for word in words(table.header[column]) if word in _SPELLINGS), None)
-    units, bare = list[str | None](), []
-    for cells in table.rows:
-        parts = re.fullmatch(r"(.*\d)\s*(\D+)", unicodedata.normalize("NFKC", cells[column]))
-        own = _SPELLINGS.get(parts[2].casefold()) if parts else None
-        units.append(own or in_header or stated)
-        bare.append([parts[1] if parts and own and at == column else cell for at, cell in enumerate(cells)])
-    values = np.array(replace(table, rows=bare).numbers(column, required=True))
-    for row, (value, own) in enumerate(zip(values, units, strict=True)):
-        if value <= 0:
+    in_header = next((_UNITS[word] for word in words(table.header[column]) if word in _UNITS), None)
+    values, sizes = table.measures(column, _UNITS, in_header or _UNITS.get(stated or ""), required=True)
+    for row, value in enumerate(values):
+        if not (value and value > 0):
             raise table.error(row, column, f"a batch time must be positive, not {value:g}")
-        if own is None and any(units):
-            raise table.error(row, column, "has no unit, though other rows have; add it, or set latency_unit")
-    if stated and any(units) and stated not in units:
-        raise InputError(f"gives its latencies in {units[0]}, but latency_unit is '{stated}'", table.path)
-    if not any(units):
+    if stated and _UNITS[stated] not in sizes:
+        found = next(name for name, size in _UNITS.items() if size == sizes[0])
+        raise InputError(f"gives its latencies in {found}, but latency_unit is '{stated}'", table.path)
+    if not any(sizes):
         note(f"{table.path}: '{table.header[column]}' names no unit, and is read as {unit}; see latency_unit")
-    return values * np.array([_NANOSECONDS[own or unit] / _NANOSECONDS[unit] for own in units])
+    return np.array(values) * [size / _UNITS[unit] if size else 1.0 for size in sizes]
 
 
 def read_batch_times(

@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 
 from graphsched.core.errors import InputError, note, unknown, warn
-from graphsched.core.files import bundled, read_toml, require_format, write_atomic
+from graphsched.core.files import beside, bundled, read_toml, require_format, write_atomic
 from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.problems.edge.formats.coverage import Points, distances_m, read_points
@@ -24,17 +24,13 @@ FORMAT = 1
 _NUMBERS = ("min_wait", "max_wait", "service_noise", "start_spread", "warmup", "horizon")
 
 
-def _beside(source: Path | None, path: Path) -> Path:
-    return (source.parent if source else Path()) / path.expanduser()
-
-
 def _batch_time(entry: ServerEntry, unit: str, source: Path | None, place: str) -> np.ndarray:
     if (entry.batch_time is None) == (entry.latency_file is None):
         raise InputError(
             "needs one batch_time: a list of times, or the path of a latency table", source, place
         )
     if entry.latency_file:
-        path = _beside(source, entry.latency_file)
+        path = beside(source, entry.latency_file)
         return read_batch_times(path, unit, entry.max_batch, entry.latency_column, entry.latency_unit)
     table = np.array(entry.batch_time)
     for size in np.flatnonzero(table <= 0).tolist():
@@ -83,7 +79,7 @@ def _site_rows(entries: list[ServerEntry], sites: Points, source: Path | None) -
 
 
 def _covered(file: ScenarioFile, coverage: Coverage, source: Path | None) -> tuple[int, list[Server]]:
-    sites, people = (read_points(_beside(source, path)) for path in (coverage.sites, coverage.users))
+    sites, people = (read_points(beside(source, path)) for path in (coverage.sites, coverage.users))
     if file.users and file.users > len(people.ids):
         raise InputError(f"is {file.users}, but {people.path} has {len(people.ids)}", source, "users")
     require_size(len(people.ids[: file.users]), len(sites.ids), ("users", "sites"), source)

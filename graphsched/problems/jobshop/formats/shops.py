@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from graphsched.core import InputError, Settings, read_text, require_size, warn, write_atomic
+from graphsched.core import InputError, Settings, read_text, require_format, require_size, warn, write_atomic
 from graphsched.problems.jobshop.formats.lines import Line, lines_of
 from graphsched.problems.jobshop.instance import LONGEST, MOST_MACHINES, Shop
 
@@ -192,10 +192,7 @@ def _first_machine(used: set[int], header: Line, path: Path, stated: int | None)
 def read_shop(path: Path, options: Options) -> Shop:
     text, layout, first = read_text(path), options.layout, options.first_machine
     if ours := re.match(r"\s*# graphsched jobshop, format (\d{1,9})", text):
-        if int(ours[1]) > FORMAT:
-            raise InputError(
-                f"has format {ours[1]}, and this release reads up to {FORMAT}; upgrade graphsched", path
-            )
+        require_format(ours[1], FORMAT, path)
         layout, first = layout or "flexible", first or 0
     header, body = _header_and_body(lines_of(text, path, options.instance), path)
     require_size(int(header.values[0]), int(header.values[1]), ("jobs", "machines"), path)

@@ -12,7 +12,7 @@ import numpy as np
 import tomli_w
 
 from graphsched.core.errors import InputError, note, unknown, warn
-from graphsched.core.files import bundled, read_text, read_toml, require_format, write_atomic
+from graphsched.core.files import beside, bundled, read_text, read_toml, require_format, write_atomic
 from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.games.evaluation import NamedEvaluator
@@ -51,14 +51,14 @@ def _inline_network(roads: Roads, source: Path | None) -> Network:
 
 
 def _network(file: GameFile, source: Path | None, options: Options) -> Network | None:
-    folder = source.parent if source and source != file.network else Path()
-    stated = {key: getattr(file, key) for key in _TNTP} | {"trips": file.trips and folder / file.trips}
+    bare = source == file.network
+    stated = {key: getattr(file, key) for key in _TNTP} | {"trips": file.trips and beside(source, file.trips)}
     tntp: dict[str, Any] = {key: x for key, x in stated.items() if x is not None}
     tntp |= options.model_dump(include=set(_TNTP), exclude_none=True)
-    path = file.network and folder / file.network.expanduser()
+    path = source if bare else file.network and beside(source, file.network)
     if path and file.roads:
         raise InputError("give a network file or a [roads] table, not both", source, "network")
-    if path and not path.is_dir():
+    if path and not os.path.isdir(path):  # noqa: PTH112  Path.is_dir fails on too long a name.
         if looks_like_tntp(text := read_text(path)):
             return read_tntp(text, path, **tntp)
         if not uxsim_table(text, path):

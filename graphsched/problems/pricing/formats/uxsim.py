@@ -8,17 +8,26 @@ import numpy as np
 from graphsched.core.errors import InputError, note, unknown
 from graphsched.core.files import read_text
 from graphsched.core.tables import Table, has_columns, parse_table
+from graphsched.core.units import METRES, METRES_A_SECOND, SECONDS, Units, with_units
 from graphsched.problems.pricing.network import Dynamics, Links, Network, Trips
 from graphsched.problems.pricing.paths import stranded
 
-_START, _END, _SPEED = ("start", "startnode"), ("end", "endnode"), ("u", "freeflowspeed")
+_START, _END = ("start", "startnode"), ("end", "endnode")
 _ORIGIN, _DESTINATION = ("orig", "origin"), ("dest", "destination")
-_FROM, _UNTIL = ("startt", "tstart"), ("endt", "tend")
+_LENGTH, _SPEED = (("length",), METRES), (("u", "freeflowspeed"), METRES_A_SECOND)
+_FROM, _UNTIL = (("startt", "tstart"), SECONDS), (("endt", "tend"), SECONDS)
 _KINDS = {
     "nodes": (has_columns(["name"], ["x"], ["y"]), "name, x and y"),
-    "links": (has_columns(_START, _END, ["length"], _SPEED), "start, end, length and u"),
-    "demand": (has_columns(_ORIGIN, _DESTINATION, _FROM, _UNTIL), "orig, dest, start_t, end_t and q"),
+    "links": (
+        has_columns(_START, _END, with_units(*_LENGTH), with_units(*_SPEED)),
+        "start, end, length and u",
+    ),
+    "demand": (
+        has_columns(_ORIGIN, _DESTINATION, with_units(*_FROM), with_units(*_UNTIL)),
+        "orig, dest, start_t, end_t and q",
+    ),
 }
+_FLOWS = {"vehs": 1, "vehh": 1 / 3600}
 _REACTION_S, _JAM_DENSITY_PER_M = 1.0, 0.2
 
 
@@ -70,25 +79,25 @@ def _nodes(table: Table, names: tuple[str, ...], known: dict[str, int]) -> np.nd
 
 
 def _numbers(
-    table: Table, names: tuple[str, ...], positive: bool, default: float | None = None
+    table: Table, names: tuple[str, ...], units: Units, positive: bool, default: float | None = None
 ) -> np.ndarray:
-    if (column := table.find(names)) is None:
-        return np.full(len(table.rows), default)
-    values = np.array([default if x is None else x for x in table.numbers(column, required=default is None)])
+    found = table.quantities(names, units, required=default is None)
+    values = np.array([default if x is None else x for x in found], float)
     for row in np.flatnonzero(values <= 0 if positive else values < 0)[:1].tolist():
+        column = table.find(with_units(names, units)) or 0
         raise table.error(row, column, f"{values[row]:g} is {'not above' if positive else 'below'} 0")
     return values
 
 
 def _trips(table: Table, known: dict[str, int]) -> tuple[Trips, np.ndarray]:
     """The trips, and the row of each. A volume stands in place of a flow, as in UXsim."""
-    if table.find(("q", "flow", "volume")) is None:
+    if table.find([*with_units(("q", "flow"), _FLOWS), "volume"]) is None:
         raise InputError("needs a column q, of vehicles a second, or a column volume", table.path)
-    start_s, end_s = _numbers(table, _FROM, False), _numbers(table, _UNTIL, False)
+    start_s, end_s = _numbers(table, *_FROM, False), _numbers(table, *_UNTIL, False)
     for row in np.flatnonzero(end_s <= start_s)[:1].tolist():
-        raise table.error(row, table.find(_UNTIL) or 0, f"{end_s[row]:g} is not after the start")
-    volume = _numbers(table, ("volume",), False, 0.0)
-    flow = _numbers(table, ("q", "flow"), False, None if table.find(("volume",)) is None else 0.0)
+        raise table.error(row, table.find(with_units(*_UNTIL)) or 0, f"{end_s[row]:g} is not after the start")
+    volume = _numbers(table, ("volume",), {"veh": 1}, False, 0.0)
+    flow = _numbers(table, ("q", "flow"), _FLOWS, False, None if table.find(("volume",)) is None else 0.0)
     per_hour = 3600 * np.where(volume > 0, volume / (end_s - start_s), flow)
     if not len(rows := np.flatnonzero(per_hour)):
         raise InputError("has no trips", table.path)
@@ -106,9 +115,9 @@ def read_uxsim(path: Path) -> Network:
     for row, name in enumerate(nodes.texts(column := nodes.find(["name"]) or 0)):
         if known.setdefault(name, row) != row:
             raise nodes.error(row, column, f"a second node is named '{name}'")
-    length_m, speed = _numbers(roads, ("length",), True), _numbers(roads, _SPEED, True)
-    jam = _numbers(roads, ("kappa", "jamdensity"), True, _JAM_DENSITY_PER_M)
-    dynamics = Dynamics(length_m, speed, jam, _numbers(roads, ("mergepriority",), False, 1.0))
+    length_m, speed = _numbers(roads, *_LENGTH, True), _numbers(roads, *_SPEED, True)
+    jam = _numbers(roads, ("kappa", "jamdensity"), {"vehm": 1, "vehkm": 1e-3}, True, _JAM_DENSITY_PER_M)
+    dynamics = Dynamics(length_m, speed, jam, _numbers(roads, ("mergepriority",), {}, False, 1.0))
     capacity, ones = 3600 / (_REACTION_S + 1 / (speed * jam)), np.ones(len(speed))
     tail, head = _nodes(roads, _START, known), _nodes(roads, _END, known)
     links = Links(tail, head, length_m / speed, 0.15 * ones, capacity, 4 * ones, 0 * ones)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from graphsched.core.elements import Element, parse_xml
 from graphsched.core.errors import unknown, warn
 from graphsched.core.files import read_text
 from graphsched.core.limits import require_size
-from graphsched.problems.timetable.formats.elements import Element, parse_xml
 from graphsched.problems.timetable.instance import (
     RULES,
     Class,

@@ -5,10 +5,10 @@ import io
 from pathlib import Path
 from xml.etree import ElementTree as Xml
 
+from graphsched.core.elements import parse_xml
 from graphsched.core.errors import InputError
 from graphsched.core.files import read_text, write_atomic
 from graphsched.core.tables import Table, has_columns, parse_table, write_table
-from graphsched.problems.timetable.formats.elements import parse_xml
 from graphsched.problems.timetable.formats.page import clock_time, day_names, render_page
 from graphsched.problems.timetable.formats.writer import add, write_xml
 from graphsched.problems.timetable.solution import Assignment, Timetable

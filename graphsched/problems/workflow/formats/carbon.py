@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,11 +132,11 @@ def _read_csv(text: str, path: Path, how: CarbonFile) -> _Series:
     needs = f"{time or 'a time column'} and {intensity or 'an intensity column'}"
     table = parse_table(text, path, is_header, f"{needs} (time_column and intensity_column name them)")
     column, (time_column, stamps) = _choose_intensity(table, how), _stamps(table, how)
-    name = table.header[column]
+    name = f"{table.header[column]} {table.unit(column)}".strip()
     scale = next((factor for unit, factor in _UNITS if re.search(unit, " ".join(words(name)))), 1.0)
     if scale != 1:
         note(f"{path}: converted '{name}' to gCO2/kWh")
-    values = [None if value is None else value * scale for value in table.numbers(column)]
+    values = [None if value is None else value * scale for value in replace(table, units=()).numbers(column)]
     return _Series(stamps, values, name, lambda row, cause: table.error(row, time_column, cause))
 
 

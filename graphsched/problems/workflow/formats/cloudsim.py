@@ -1,8 +1,8 @@
 """CloudSim-style JSON: workflows, VMs and hosts in one file."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from graphsched.core.errors import warn
 from graphsched.core.settings import Record, validate
@@ -12,17 +12,19 @@ from graphsched.problems.workflow.formats.dag import DagBuilder
 from graphsched.problems.workflow.instance import Cluster, Host, Workflow
 
 STAND_IN_G_PER_KWH = 400.0
+_Id = Annotated[str, BeforeValidator(lambda x: int(x) if isinstance(x, float) and x.is_integer() else x)]
+"""A tool that knows only floats writes the id 3 as 3.0."""
 
 
 class _Task(Record):
-    id: str
+    id: _Id
     length: float
     req_memory_mb: Amount | None = None
-    child_ids: list[str] | None = None
+    child_ids: list[_Id] | None = None
 
 
 class _Workflow(Record):
-    id: str
+    id: _Id
     tasks: list[_Task]
     arrival_time: Amount | None = None
 
@@ -32,14 +34,14 @@ class _Workflows(Record):
 
 
 class _Vm(Record):
-    id: str
-    host_id: str
+    id: _Id
+    host_id: _Id
     cpu_speed_mips: Positive
     memory_mb: Amount | None = None
 
 
 class _Host(Record):
-    id: str
+    id: _Id
     cpu_speed_mips: Positive
     power_idle_watt: Amount
     power_peak_watt: Amount

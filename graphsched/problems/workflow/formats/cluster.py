@@ -1,5 +1,6 @@
 """Clusters: the TOML format, and the checks and clock changes that every format's cluster goes through."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from graphsched.core.errors import InputError, unknown
-from graphsched.core.files import read_toml, require_format
+from graphsched.core.files import beside, read_toml, require_format
 from graphsched.core.settings import Settings, validate
 from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.formats.carbon import CarbonFile, read_carbon
@@ -105,8 +106,8 @@ def restarted(cluster: Cluster, start: datetime) -> Cluster:
 def _curve(host: _TomlHost, path: Path) -> Curve:
     place = f"host '{host.name}'"
     if isinstance(host.carbon, str):
-        file = path.parent / Path(host.carbon.replace("\\", "/")).expanduser()
-        if file.exists():
+        file = beside(path, host.carbon)
+        if os.path.exists(file):  # noqa: PTH110  Path.exists fails on too long a name.
             return read_carbon(file, host)
         if not host.carbon.replace(".", "", 1).isdigit():
             raise InputError(f"its carbon file {file} does not exist", path, place)

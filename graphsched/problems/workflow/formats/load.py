@@ -30,7 +30,7 @@ Found = tuple[Workflow | DagBuilder, Cluster | None, Goal]
 def _read_file(path: Path, needs_cluster: bool) -> Found:
     text, dag = read_text(path), DagBuilder(str(path))
     if text.lstrip().startswith("<"):
-        read_dax(text, dag)
+        read_dax(text, path, dag)
     elif not looks_like_json(text):
         read_task_table(text, path, dag)
     else:

@@ -7,17 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
-from graphsched.core.errors import InputError, warn
+from graphsched.core.errors import InputError
 from graphsched.core.settings import Record, validate
-from graphsched.core.tables import NULLS, Table, has_columns, key, parse_table
+from graphsched.core.tables import NULLS, Table, has_columns, parse_table
+from graphsched.core.units import BYTES, SECONDS, with_units
 from graphsched.problems.workflow.formats.dag import DagBuilder
 
 _ID = ("id", "taskid", "jobid", "task", "job", "name", "taskname")
 _PARENTS = ("parents", "parent", "parentids", "parentid", "predecessors", "dependson", "dependencies", "deps")
-_UNITS = {"": 1, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "inseconds": 1, "ms": 1e-3}
-_UNITS |= {"min": 60, "mins": 60, "minutes": 60, "h": 3600, "hours": 3600}
-_RUNTIME = {name + unit: seconds for name in ("runtime", "duration") for unit, seconds in _UNITS.items()}
-_OPTIONAL = (("memorymb", "memory"), ("arrivals", "arrival"), ("outputbytes",))
+_RUNTIME = ("runtime", "duration")
 
 
 def _parents(cell: str, ids: Collection[str]) -> list[str]:
@@ -38,15 +36,14 @@ def _runtimes_s(table: Table, column: int) -> list[float]:
     clocks = [re.fullmatch(r"(\d{1,9}):(\d\d):(\d\d(?:\.\d+)?)", row[column]) for row in table.rows]
     if all(clocks):
         return [3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) for clock in clocks if clock]
-    return [
-        (value or 0.0) * _RUNTIME[key(table.header[column])] for value in table.numbers(column, required=True)
-    ]
+    return [value or 0.0 for value in table.quantities(_RUNTIME, SECONDS, required=True)]
 
 
 def read_task_table(text: str, path: Path, dag: DagBuilder) -> None:
     needs = "the columns id, runtime and parents (and it is not WfFormat, DAX or CloudSim JSON)"
-    table = parse_table(text, path, has_columns(_ID, _RUNTIME), needs)
-    id_column, runtime_column, parents_column = (table.find(names) for names in (_ID, _RUNTIME, _PARENTS))
+    runtime = with_units(_RUNTIME, SECONDS)
+    table = parse_table(text, path, has_columns(_ID, runtime), needs)
+    id_column, runtime_column, parents_column = (table.find(names) for names in (_ID, runtime, _PARENTS))
     if id_column is None or runtime_column is None or parents_column is None:
         raise InputError(
             f"has no column 'parents' among {table.header}; it may be empty but not absent", path
@@ -56,14 +53,8 @@ def read_task_table(text: str, path: Path, dag: DagBuilder) -> None:
         _runtimes_s(table, runtime_column),
         table.texts(parents_column),
     )
-    memory_mb, arrival_s, output_bytes = (
-        [None] * len(ids) if (column := table.find(names)) is None else table.numbers(column)
-        for names in _OPTIONAL
-    )
-    if key(ids[-1]) in ("total", "sum", "grandtotal") and abs(sum(runtimes_s) - 2 * runtimes_s[-1]) <= 1:
-        warn(
-            f"{path}: line {table.lines[-1]}: '{ids.pop()}' is the sum of the rows above, so it is not a task"
-        )
+    memory_mb = table.quantities(["memory"], BYTES, BYTES["mb"])
+    arrival_s, output_bytes = table.quantities(["arrival"], SECONDS), table.quantities(["output"], BYTES)
     known = set(ids)
     for row, name in enumerate(ids):
         place, before = f"line {table.lines[row]}", _parents(parents[row], known)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 from xml.parsers import expat
 
-from graphsched.core.errors import InputError, unknown
-from graphsched.core.limits import NESTING
+from graphsched.core.errors import InputError, nearest, unknown
+from graphsched.core.limits import ITEMS, NESTING
 
 T = TypeVar("T")
 
@@ -47,6 +47,15 @@ class Element:
             raise self.error(f"{name} '{self.text(name)[:40]}' is not a whole number from {least} to {most}")
         return int(found[1])
 
+    def number(self, name: str, default: float | None = None) -> float:
+        if default is not None and name not in self.attributes:
+            return default
+        text = self.text(name)
+        try:
+            return float(text)
+        except ValueError:
+            raise self.error(f"{name} '{text[:40]}' is not a number") from None
+
     def flag(self, name: str, default: bool) -> bool:
         value = self.attributes.get(name, str(default)).strip().lower()
         if value not in ("true", "false", "1", "0"):
@@ -67,18 +76,21 @@ class Element:
     def allow(self, names: Collection[str]) -> "Element":
         """Refuse an attribute that looks like a misspelling of one of these, which would change the rules."""
         for name in self.attributes.keys() - names:
-            if "did you mean" in (message := unknown("attribute", name.lower(), names)):
-                raise self.error(message.replace(name.lower(), name, 1))
+            if nearest(name, names):
+                raise self.error(unknown("attribute", name, names))
         return self
 
 
 def parse_xml(text: str, path: Path) -> Element:
+    """The root. Tags lose any namespace prefix."""
+    ITEMS.require(text.count("<") - text.count("</"), "its number of elements", path)
     parser, stack = expat.ParserCreate(), [Element("", {}, path, 0, [])]
     leading = len(text) - len(text.lstrip())
     skipped, deepest = text.count("\n", 0, leading), NESTING.value
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        stack[-1].children.append(Element(tag, attributes, path, parser.CurrentLineNumber + skipped, []))
+        line = parser.CurrentLineNumber + skipped
+        stack[-1].children.append(Element(tag.rpartition(":")[2], attributes, path, line, []))
         stack.append(stack[-1].children[-1])
         if len(stack) > deepest + 1:
             raise NESTING.error("its nesting", path, f"line {stack[-1].line}")
