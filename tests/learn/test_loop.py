@@ -1,4 +1,6 @@
 import csv
+import itertools
+import os
 import subprocess
 import sys
 import time
@@ -51,6 +53,27 @@ def test_a_seed_fixes_the_weights_and_a_run_can_be_extended(tiny, tmp_path):
     graphsched.train("workflow", out=tmp_path / "b", updates=6, resume=True)
     assert same(weights(tmp_path / "a"), weights(tmp_path / "b"))
     assert not same(weights(tmp_path / "a"), weights(tmp_path / "c"))
+
+
+def test_a_disk_that_fills_at_any_write_loses_nothing(tiny, tmp_path, monkeypatch):
+    def sync(_):
+        if next(room, None) is None:
+            raise OSError(28, "No space left on device")
+
+    graphsched.train(tiny, out=tmp_path / "whole", updates=4)
+    for writes in itertools.count():
+        out, room = tmp_path / str(writes), iter(range(writes))
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", sync)
+            try:
+                graphsched.train(tiny, out=out, updates=4)
+                break
+            except InputError as error:
+                assert "No space left" in str(error)
+        graphsched.train(tiny, out=out, updates=4, resume=True)
+        assert all(same(weights(out, x), weights(tmp_path / "whole", x)) for x in ("latest", "best"))
+        assert metrics(out) == metrics(tmp_path / "whole")
+    assert writes > 6
 
 
 def test_a_killed_run_resumes_to_the_same_weights_and_metrics(write, tmp_path):
