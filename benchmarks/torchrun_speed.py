@@ -2,9 +2,11 @@
 
 import argparse
 import csv
+import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import print_markdown
@@ -21,14 +23,26 @@ def speed(problem: str, updates: int, ranks: int) -> float:
     return decisions / seconds
 
 
+def row(problem: str, updates: int, rounds: int) -> list[str]:
+    """Medians. Two runs that share nothing show what the machine's second core can give at all."""
+    found = []
+    for _ in range(rounds):
+        one, two = speed(problem, updates, 1), speed(problem, updates, 2)
+        with ThreadPoolExecutor(2) as pool:
+            apart = sum(pool.map(speed, [problem] * 2, [updates] * 2, [1, 1]))
+        found.append((one, two, two / one, apart / one))
+    one, two, ratio, ceiling = map(statistics.median, zip(*found, strict=True))
+    return [f"`{problem}`", f"{one:,.0f}", f"{two:,.0f}", f"{ratio:.2f} x", f"{ceiling:.2f} x"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=["workflow", "jobshop"])
     parser.add_argument("--updates", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
-    speeds = ((name, *(speed(name, arguments.updates, n) for n in (1, 2))) for name in arguments.problems)
-    rows = ([name, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f} x"] for name, one, two in speeds)
-    print_markdown(["Problem", "One process", "Two ranks", "Ratio"], rows)
+    rows = (row(name, arguments.updates, arguments.rounds) for name in arguments.problems)
+    print_markdown(["Problem", "One process", "Two ranks", "Ratio", "Two separate runs"], rows)
 
 
 if __name__ == "__main__":
