@@ -4,7 +4,7 @@ from graphsched.core.conformance import check_conformance
 from graphsched.core.env import Actions, Decisions, Env, Outcome
 from graphsched.core.errors import InputError, InputWarning, note, unknown, warn
 from graphsched.core.extras import import_extra
-from graphsched.core.files import bundled, read_text, require_format, write_atomic
+from graphsched.core.files import bundled, example, read_text, require_format, write_atomic
 from graphsched.core.limits import require_size
 from graphsched.core.memo import per_instance
 from graphsched.core.problem import Problem, Report
@@ -29,6 +29,7 @@ __all__ = [
     "Settings",
     "bundled",
     "check_conformance",
+    "example",
     "get_problem",
     "import_extra",
     "note",

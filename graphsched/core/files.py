@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 from typing import IO, Any
 
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, note
 from graphsched.core.limits import FILE_MB, ITEMS, NESTING, UNPACKED_MB, Limit
 
 _MARKS = (
@@ -28,6 +28,12 @@ def bundled(*parts: str) -> Path:
     package = Path(__file__).resolve().parents[1]
     root = package / "_bundled"
     return (root if root.is_dir() else package.parent).joinpath(*parts)
+
+
+def example(problem: str, name: str) -> Path:
+    """The file that stands in for a missing input, with a note that it does."""
+    note("no input was given, so the bundled example runs")
+    return bundled("datasets", "examples", problem, name)
 
 
 def beside(source: Path | None, name: str | Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphsched.core import Graph, InputError, Problem, Report, bundled, note
+from graphsched.core import Graph, InputError, Problem, Report, example
 from graphsched.problems.jobshop import cpsat
 from graphsched.problems.jobshop.baselines import BASELINES
 from graphsched.problems.jobshop.bound import lower_bound
@@ -39,8 +39,7 @@ class JobShopProblem(Problem[Shop, Schedule]):
 
     def read(self, source: Any, options: Options) -> Shop:
         if source is None:
-            note("no instance was given, so the bundled example runs")
-            source = bundled("datasets", "examples", "jobshop", "workshop.txt")
+            source = example("jobshop", "workshop.txt")
         if not isinstance(source, Shop | str | os.PathLike):
             raise InputError(f"an instance is a path or a Shop, not {type(source).__name__}")
         return source if isinstance(source, Shop) else read_shop(Path(source), options)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field, InstanceOf, field_validator
 
-from graphsched.core.errors import InputError, note, unknown, warn
-from graphsched.core.files import bundled
+from graphsched.core.errors import InputError, unknown, warn
+from graphsched.core.files import example
 from graphsched.core.settings import Settings
 from graphsched.problems.timetable.check import check, placements
 from graphsched.problems.timetable.formats.reader import read_term
@@ -71,8 +71,7 @@ def _with_initial(term: Term, initial: Timetable | Path) -> Term:
 
 def read_with(source: Any, options: Options) -> Term:
     if source is None:
-        note("no instance was given, so the bundled example runs")
-        source = bundled("datasets", "examples", "timetable", "college.xml")
+        source = example("timetable", "college.xml")
     if not isinstance(source, Term | str | os.PathLike):
         raise InputError(f"an instance is the path of an ITC 2019 file, not {type(source).__name__}")
     term = source if isinstance(source, Term) else read_term(Path(source))

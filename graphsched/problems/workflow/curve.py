@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 HOUR_S = 3600.0
-DAY_S = 24 * HOUR_S
 J_PER_KWH = 3.6e6
 
 

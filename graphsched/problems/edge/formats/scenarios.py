@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from graphsched.core.errors import InputError, note, unknown, warn
-from graphsched.core.files import beside, bundled, read_toml, require_format, write_atomic
+from graphsched.core.errors import InputError, unknown, warn
+from graphsched.core.files import beside, example, read_toml, require_format, write_atomic
 from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.problems.edge.formats.coverage import Points, distances_m, read_points
@@ -144,8 +144,7 @@ def _build(data: Mapping[str, Any], source: Path | None) -> Scenario:
 
 def read_scenario(source: Any, options: Options) -> Scenario:
     if source is None:
-        note("no scenario was given, so the bundled example runs")
-        source = bundled("datasets", "examples", "edge", "campus.toml")
+        source = example("edge", "campus.toml")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if isinstance(source, Scenario):
         scenario = source

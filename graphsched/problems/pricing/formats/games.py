@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from graphsched.core.errors import InputError, note, unknown, warn
-from graphsched.core.files import beside, bundled, read_text, read_toml, require_format, write_atomic
+from graphsched.core.errors import InputError, unknown, warn
+from graphsched.core.files import beside, example, read_text, read_toml, require_format, write_atomic
 from graphsched.core.limits import require_size
 from graphsched.core.settings import validate
 from graphsched.games.evaluation import NamedEvaluator
@@ -145,8 +145,7 @@ def _from_market(market: Market, options: Options) -> Market:
 
 def read_game(source: Any, options: Options) -> Market:
     if source is None:
-        note("no game was given, so the bundled example runs")
-        source = bundled("datasets", "examples", "pricing", "town.toml")
+        source = example("pricing", "town.toml")
     if isinstance(source, Market):
         market = _from_market(source, options)
     elif isinstance(source, str | os.PathLike):

@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 
 from graphsched.core.errors import InputError, note, warn
-from graphsched.core.files import bundled, looks_like_json, parse_json, read_text
+from graphsched.core.files import bundled, example, looks_like_json, parse_json, read_text
 from graphsched.core.limits import require_size
 from graphsched.problems.workflow.formats.cloudsim import cloudsim_cluster, cloudsim_workflow
 from graphsched.problems.workflow.formats.cluster import read_cluster, restarted
@@ -55,8 +55,7 @@ def _read_file(path: Path, needs_cluster: bool) -> Found:
 
 def _find(source: Any, options: Options) -> Found:
     if source is None:
-        note("no input given: using the bundled example")
-        source = EXAMPLES / "survey.csv"
+        source = example("workflow", "survey.csv")
     if isinstance(source, Instance):
         return source.workflow, source.cluster, source.goal
     if isinstance(source, str | os.PathLike):
