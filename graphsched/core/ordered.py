@@ -26,6 +26,9 @@ class OrderedEnv(Env, Protocol):
     def troubles(self, episode: int) -> Troubles:
         """Of an episode that has ended."""
 
+    def again(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> "OrderedEnv":
+        """One episode in which these agents and those in their way act last; the rest keep what they did."""
+
 
 class OrderedProblem(Problem[InstanceT, SolutionT]):
     """It gets the method `hierarchical`, and its `method_settings` have that method's `passes`."""

@@ -18,7 +18,10 @@ ROWS = 4
 """Neighbouring positions share a row of the table, since each alone is seldom seen twice."""
 TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)), (1.0, 1.0))
 """An action is the front, a span of the order in which the agent takes any position, or the end."""
-_WANDERING_SHARE = 0.5
+AGAIN = len(TARGETS)
+"""One more action: to the end with those in its way, while all others keep what they did. Its result is of no
+order alone, so that other moves cannot build on it, and the mask holds it back until the late passes."""
+_LATE_SHARE = 0.5
 _STALE = 0.5
 """What an agent's moves lose in value with each that it makes. That move loses three times this."""
 
@@ -33,6 +36,8 @@ class SchedulerSettings(NamedTuple):
     """The agents that the mask lets move."""
     movers: int = 2
     """Those of them that do."""
+    movers_again: int = 4
+    """The same, in a round of `AGAIN`."""
     rate: float = 0.02
     epsilon: float = 0.1
     """1 makes every move a random one."""
@@ -50,9 +55,9 @@ _FIRST_VALUES = (
 def _first_values(quarter: int, trouble: Trouble) -> np.ndarray:
     target = np.array([-1, *range(ROWS), ROWS])
     if trouble == "left out":
-        return np.where(target < max(quarter, 1), 1.0, -3.0)
+        return np.append(np.where(target < max(quarter, 1), 1.0, -3.0), 1.0)
     spare = {"too late": 0.0, "too early": 0.35, "far too early": 1.0}[trouble]
-    return _FIRST_VALUES[quarter] + spare * (1 + (target == ROWS))
+    return np.append(_FIRST_VALUES[quarter] + spare * (1 + (target == ROWS)), 5 + spare)
 
 
 class _Outcome(NamedTuple):
@@ -62,11 +67,19 @@ class _Outcome(NamedTuple):
     episode: int
 
 
+class Round(NamedTuple):
+    """It has orders, or else agents that act again."""
+
+    moves: list[tuple[Row, int]]
+    orders: list[np.ndarray]
+    again: list[int]
+
+
 class Scheduler:
     def __init__(self, agents: int, settings: SchedulerSettings, rng: np.random.Generator) -> None:
         self._agents, self._settings, self._rng = agents, settings, rng
         self.q: dict[Row, np.ndarray] = {}
-        self._made = np.zeros((agents, len(TARGETS)))
+        self._made = np.zeros((agents, AGAIN + 1))
         self._rewards: list[float] = []
 
     def _some(self, weights: np.ndarray, most: int) -> list[int]:
@@ -90,30 +103,38 @@ class Scheduler:
             return quarter, "far too early"
         return quarter, "too early" if troubles.spare[agent] else "too late"
 
-    def _choose(self, agents: list[int], rows: list[Row]) -> tuple[int, int]:
-        """A position in `agents`, and an action."""
-        made = self._made[agents]
+    def _choose(
+        self, agents: list[int], order: list[int], troubles: Troubles, actions: range
+    ) -> tuple[int, Row, int]:
+        """Take one out of `agents`. Returns it with its row and its action."""
+        rows, made = [self._row(agent, order, troubles) for agent in agents], self._made[agents]
         values = np.array([self.q.setdefault(row, _first_values(*row)) for row in rows])
-        values = values - _STALE * (2 * made + made.sum(axis=1, keepdims=True))
+        values = (values - _STALE * (2 * made + made.sum(axis=1, keepdims=True)))[:, actions]
         values = values * (self._rng.random() >= self._settings.epsilon)
-        return divmod(int(self._rng.choice(np.flatnonzero(values == values.max()))), len(TARGETS))
+        at, column = divmod(int(self._rng.choice(np.flatnonzero(values == values.max()))), len(actions))
+        self._made[agents[at], actions[column]] += 1
+        return agents.pop(at), rows[at], actions[column]
 
-    def propose(
-        self, order: np.ndarray, troubles: Troubles
-    ) -> tuple[list[np.ndarray], list[tuple[Row, int]]]:
-        """The round's orders, and its moves."""
-        orders, moves = [], []
-        for _ in range(self._settings.orders):
+    def propose(self, order: np.ndarray, troubles: Troubles, late: bool = False) -> Round:
+        """The first move decides whether the round is one of `AGAIN`."""
+        s, found, actions = self._settings, Round([], [], []), range(AGAIN + late)
+        for _ in range(s.orders):
             changed, agents = order.tolist(), self._mask(troubles)
-            for _ in range(min(self._settings.movers, len(agents))):
-                rows = [self._row(agent, changed, troubles) for agent in agents]
-                at, action = self._choose(agents, rows)
-                changed.remove(agent := agents.pop(at))
-                changed.insert(int(self._rng.uniform(*TARGETS[action]) * self._agents), agent)
-                self._made[agent, action] += 1
-                moves.append((rows[at], action))
-            orders.append(np.array(changed))
-        return orders, moves
+            last = len(found.moves) + s.movers
+            while agents and len(found.moves) < last:
+                agent, row, action = self._choose(agents, changed, troubles, actions)
+                found.moves.append((row, action))
+                if action == AGAIN:
+                    found.again.append(agent)
+                    actions, last = range(AGAIN, AGAIN + 1), s.movers_again
+                else:
+                    changed.remove(agent)
+                    changed.insert(int(self._rng.uniform(*TARGETS[action]) * self._agents), agent)
+                    actions = range(AGAIN)
+            if found.again:
+                break
+            found.orders.append(np.array(changed))
+        return found
 
     def learn(self, moves: list[tuple[Row, int]], before: tuple[int, float], best: tuple[int, float]) -> None:
         """Minus the best cost, counted from the round's start; an agent left out outweighs the rest.
@@ -141,26 +162,31 @@ def learn_order(
     """The best solution of up to `passes` passes. The first is in the starting order."""
     graph, end = problem.graph(instance), clock() + seconds
 
-    def best_of(orders: list[np.ndarray]) -> _Outcome:
-        env = problem.ordered_env(instance, orders, model.env)
+    def best_of(env: OrderedEnv, orders: list[np.ndarray]) -> _Outcome:
         play(model.policy, env, [graph], np.ones(len(orders), bool), rng)
         outcomes = (
             _Outcome(env.standing(episode), order, env, episode) for episode, order in enumerate(orders)
         )
         return min(outcomes, key=lambda each: each.standing)
 
+    def played(orders: list[np.ndarray]) -> _Outcome:
+        return best_of(problem.ordered_env(instance, orders, model.env), orders)
+
     with torch_threads(1):
-        best, left = best_of([problem.first_order(instance)]), passes - 1
-        scheduler = Scheduler(len(best.order), settings or SchedulerSettings(), rng)
-        current = best
+        # `current` is always of a whole pass in its order.
+        best = current = played([problem.first_order(instance)])
+        scheduler, left = Scheduler(len(best.order), settings or SchedulerSettings(), rng), passes - 1
         while left > 0 and clock() < end:
-            orders, moves = scheduler.propose(current.order, current.env.troubles(current.episode))
-            found, left = best_of(orders[:left]), left - len(orders)
-            scheduler.learn(moves, current.standing, found.standing)
-            best = found if found.standing <= best.standing else best
-            # To let one agent in may put another out, whatever the cost, before both find room.
-            if not (best.standing[0] and left > _WANDERING_SHARE * passes):
-                current = best
-            elif found.standing[0] == best.standing[0]:
-                current = found
+            late = left <= _LATE_SHARE * passes or end - clock() < _LATE_SHARE * seconds
+            seen = best if late else current
+            moves, orders, again = scheduler.propose(current.order, seen.env.troubles(seen.episode), late)
+            if again:
+                before, found = best, best_of(best.env.again(best.episode, again, rng), [best.order])
+            else:
+                before, found = current, played(orders[:left])
+                # To let one agent in may put another out, whatever the cost, before both find room.
+                wanders = not late and 0 < found.standing[0] == current.standing[0]
+                current = found if wanders or found.standing <= current.standing else current
+            scheduler.learn(moves, before.standing, found.standing)
+            best, left = min(found, best, key=lambda each: each.standing), left - max(len(orders), 1)
     return best.env.solution(best.episode)

@@ -23,7 +23,7 @@ from graphsched.core.settings import Settings
 from graphsched.problems.timetable.arrays import Model, compile_term
 from graphsched.problems.timetable.baselines import first_order, offer_room
 from graphsched.problems.timetable.board import Board, new_board
-from graphsched.problems.timetable.costs import add, list_offers
+from graphsched.problems.timetable.costs import ALLOWED, add, list_offers, price
 from graphsched.problems.timetable.draft import (
     Draft,
     Snapshot,
@@ -36,7 +36,6 @@ from graphsched.problems.timetable.draft import (
 from graphsched.problems.timetable.features import describe_classes, describe_offers, describe_turn
 from graphsched.problems.timetable.graph import unit_of
 from graphsched.problems.timetable.instance import Term
-from graphsched.problems.timetable.moves import troublemakers
 from graphsched.problems.timetable.outlook import (
     UNPLACED_UNITS,
     Outlook,
@@ -46,6 +45,10 @@ from graphsched.problems.timetable.outlook import (
     note_placed,
 )
 from graphsched.problems.timetable.solution import Timetable
+from graphsched.problems.timetable.troubles import troublemakers, with_blockers
+
+_TOLL_SHARE = 0.15
+"""To displace a class is taken to cost this share of what the displacing one has lost."""
 
 
 class EnvSettings(Settings):
@@ -81,11 +84,26 @@ def _advance(
     return turn, context, state, nodes, describe_offers(m, b, o, c, offers[:count]), foreseen
 
 
+@kernel
+def _keep(m: Model, b: Board, o: Outlook, order: np.ndarray, places: np.ndarray) -> None:
+    """Place the classes that have `places`, unless the absence of others makes that break a hard rule."""
+    for c in order:
+        cost = price(m, b, c, places[c, 0], places[c, 1]) if places[c, 0] >= 0 else ALLOWED
+        if cost < ALLOWED:
+            o.prospects[c].waiting = 0
+            add(m, b, c, places[c, 0], places[c, 1], cost)
+            note_placed(m, b, o, c)
+
+
 class _Pass:
-    def __init__(self, term: Term, order: np.ndarray) -> None:
+    def __init__(self, term: Term, order: np.ndarray, kept: np.ndarray | None = None) -> None:
         self.term, self.order, self.model = term, order, foresight_of(term).model
         self.board, self.outlook = new_board(self.model), copy_of(_first_outlook(term))
         self._offers, self.turn, self._foreseen = offer_room(self.model), -1, 0.0
+        if kept is not None:
+            _keep(self.model, self.board, self.outlook, order, kept)
+            waits = self.board.places["option"][order] < 0
+            self.order, self.turn = order[np.argsort(waits, kind="stable")], int((~waits).sum()) - 1
         self.take(-1)
 
     def take(self, row: int) -> float:
@@ -117,7 +135,10 @@ class _Pass:
 
 
 class LockstepEnv:
-    """`orders` has one for each episode; by default all take the starting order."""
+    """`orders` has one for each episode; by default all take the starting order.
+
+    Classes that have a place in `kept` take it at once.
+    """
 
     def __init__(
         self,
@@ -125,9 +146,10 @@ class LockstepEnv:
         repeats: int,
         settings: EnvSettings,
         orders: Sequence[np.ndarray] | None = None,
+        kept: np.ndarray | None = None,
     ) -> None:
         terms = [term for term in terms for _ in range(repeats)]
-        self._passes = list(map(_Pass, terms, orders or map(first_order, terms)))
+        self._passes = list(map(_Pass, terms, orders or map(first_order, terms), itertools.repeat(kept)))
         self._reference, self.stream_episode = settings.reward == "reference", np.arange(len(terms))
         self.lengths = np.array([len(term.classes) for term in terms])
         self._running = [episode for episode, each in enumerate(self._passes) if len(each.nodes)]
@@ -169,6 +191,16 @@ class LockstepEnv:
 
     def troubles(self, episode: int) -> Troubles:
         return self._passes[episode].troubles
+
+    def again(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> "LockstepEnv":
+        each = self._passes[episode]
+        draft, lost = Draft.of(each.term, each.ending, int(rng.integers(2**62))), each.troubles.lost
+        tolls = np.where(np.isinf(lost), each.outlook.unit, _TOLL_SHARE * np.maximum(lost, 1))
+        groups = (with_blockers(draft.model, draft.board, c, tolls[c]).tolist() for c in agents)
+        last, kept = list(dict.fromkeys(itertools.chain(*groups))), places_of(each.board)
+        kept[last] = -1
+        order = np.append(each.order[~np.isin(each.order, last)], last)
+        return LockstepEnv([each.term], 1, EnvSettings(), [order], kept)
 
     def objectives(self) -> np.ndarray:
         return np.array([each.ending.cost for each in self._passes], float)

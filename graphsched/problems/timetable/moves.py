@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline
 from graphsched.problems.timetable import arrays as a
 from graphsched.problems.timetable.arrays import HARD, Model, overlap, share_date
 from graphsched.problems.timetable.board import HEAVIEST, Board, below, uniform
@@ -15,7 +15,6 @@ from graphsched.problems.timetable.costs import (
     hard_part,
     is_open,
     lift,
-    list_offers,
     price,
     put,
     remove,
@@ -280,23 +279,3 @@ def force(m: Model, b: Board, c: int, noise: float) -> None:
     if HEAVIEST < b.places[c].heft < 2 * HEAVIEST:
         for other in range(len(m.classes)):
             b.places[other].heft -= 0 if m.classes[other].pinned else b.places[other].heft // 2
-
-
-@kernel
-def troublemakers(m: Model, b: Board, offers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What each class pays above its cheapest option on an empty board (infinity if it is unplaced), and
-    above the cheapest that is free."""
-    lost, spare = np.full(len(m.classes), np.inf), np.zeros(len(m.classes))
-    for c in range(len(lost)):
-        k, option, choice = m.classes[c], b.places[c].option, b.places[c].choice
-        if option >= 0:
-            cost, least_time, least_room = remove(m, b, c), HARD, HARD
-            for row in range(list_offers(m, b, c, offers)):
-                spare[c] = max(spare[c], cost - offers[row, 2])
-            add(m, b, c, option, choice, cost)
-            for time in m.times[k.option : k.option + k.options]:
-                least_time = min(least_time, time.cost)
-            for room in m.choices[k.choice : k.choice + k.choices]:
-                least_room = min(least_room, room.cost)
-            lost[c] = max(cost - least_time - least_room, 0)
-    return lost, spare

@@ -52,7 +52,7 @@ def test_the_scheduler_moves_only_troubled_agents_and_learns_which_move_pays():
     scheduler, found = Scheduler(1600, SchedulerSettings(rate=0.2), np.random.default_rng(0)), []
     for agent in range(400):
         lost = np.where(np.arange(1600) == agent, np.inf, 1.0)
-        (order,), moves = scheduler.propose(np.arange(1600), Troubles(lost, np.zeros(1600)))
+        moves, (order,), _ = scheduler.propose(np.arange(1600), Troubles(lost, np.zeros(1600)))
         assert np.array_equal(order[order != agent], np.delete(np.arange(1600), agent))
         found.append(order.tolist().index(agent) // 400 == 2)
         scheduler.learn(moves, (1, 300.0), (1, 290.0 if found[-1] else 310.0))
@@ -78,6 +78,21 @@ def test_what_a_class_could_spare_is_what_the_checker_finds():
             costs += [report.objective] * (len(report.violations) == len(before.violations))
         assert spare[index] == before.objective - min(costs)
     assert spare.any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_acting_again_moves_few_classes_and_breaks_no_rule(seed):
+    term, problem = graphsched.generate("timetable", "60x3", seed=seed, rules=3)[0], get_problem("timetable")
+    env, rng = problem.ordered_env(term, [np.arange(60)], problem.env_settings()), np.random.default_rng(0)
+    timetables = []
+    for _ in range(12):
+        while pending := env.observe():
+            env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
+        report = problem.check(term, env.solution(0))
+        assert env.standing(0) == (len(report.violations), report.objective)
+        timetables.append({replace(each, students=()) for each in env.solution(0).classes})
+        env = env.again(0, rng.choice(60, 2).tolist(), rng)
+    assert 0 < max(len(before - after) for before, after in itertools.pairwise(timetables)) <= 12
 
 
 def test_two_workers_improve_a_timetable_and_break_no_rule():
