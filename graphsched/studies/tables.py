@@ -17,7 +17,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def _shown(e: Estimate, sign: str = "") -> str:
+def shown(e: Estimate, sign: str = "") -> str:
     size = max(abs(e.low), abs(e.high))
     digits = (
         1 if size >= 100 else 3 if size >= 0.1 or not size else min(2 - int(np.floor(np.log10(size)) + 1), 8)
@@ -38,7 +38,7 @@ def _mean_fact(variant: Variant, name: str) -> float:
 def _quality(found: Findings) -> Table:
     sizes, rows = list(found.baselines), []
     for variant in found.variants:
-        cells = [_shown(e) if (e := summary(found, variant, size)) else "missing" for size in sizes]
+        cells = [shown(e) if (e := summary(found, variant, size)) else "missing" for size in sizes]
         cost = ["", ""]
         if variant.runs:
             before = _mean_fact(variant, "pretraining_s")
@@ -46,7 +46,7 @@ def _quality(found: Findings) -> Table:
             cost = [f"{_mean_fact(variant, 'parameters'):,.0f}", seconds]
         rows.append([variant.label, *cells, str(len(variant.runs)), *cost])
     own = (estimate(found.scored(found.baselines[size], size)[None]) for size in sizes)
-    rows.append([f"{found.baseline} (baseline)", *map(_shown, own), "", "", ""])
+    rows.append([f"{found.baseline} (baseline)", *map(shown, own), "", "", ""])
     header = ["Variant", *(f"Size {size}" for size in sizes), "Seeds", "Parameters", "CPU seconds"]
     return Table(f"{found.problem}: {found.measure}", header, rows)
 
@@ -62,7 +62,7 @@ def _difference(own: dict[int, np.ndarray], other: dict[int, np.ndarray]) -> str
     if not (seeds := [seed for seed in own if seed in other]):
         return "missing"
     difference, verdict = compare(*(np.array([side[seed] for seed in seeds]) for side in (own, other)))
-    return f"{_shown(difference, '+')} {verdict}" + " (one seed)" * (len(seeds) == 1)
+    return f"{shown(difference, '+')} {verdict}" + " (one seed)" * (len(seeds) == 1)
 
 
 def _differences(found: Findings) -> Table:
