@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from graphsched import api
+from graphsched.cli.memory import keep_freed_memory
 from graphsched.cli.output import print_table, say, show, training_progress, warnings_so_far
 from graphsched.core.errors import InputError
 from graphsched.core.files import is_stream
@@ -203,6 +204,7 @@ def train(
         "freeze_encoder": freeze_encoder,
         "seed": seed,
     }
+    keep_freed_memory()
     with training_progress() as on_update:
         api.train(recipe, out=out, resume=resume, on_update=on_update, **budget, **settings)
     if os.environ.get("RANK", "0") == "0":
