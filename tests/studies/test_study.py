@@ -136,7 +136,11 @@ def test_another_folder_is_not_written_into(recipe, tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(bundled("train").glob("study-*.toml")), ids=lambda path: path.name)
-def test_each_bundled_study_has_three_seeds_of_every_variant(path):
+def test_each_bundled_study_has_three_seeds_of_every_variant(path, tmp_path):
+    network = {"weights": "shared", "depth": 2, "width": 32}
+    graphsched.train("relay", out=tmp_path / "runs/joint", updates=0, network=network)
+    (tmp_path / "train").mkdir()
+    path = shutil.copyfile(path, tmp_path / "train" / path.name)
     assert len({cell.recipes[0].seed for cell in design_of(read_settings(path), path).cells}) >= 3
 
 
