@@ -156,6 +156,7 @@ def test_ctrl_c_writes_the_best_timetable_so_far(tmp_path, monkeypatch, capsys):
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(search, "anneal", interrupted)
+    handler = signal.getsignal(signal.SIGINT)
     assert (
         run(
             "solve",
@@ -171,7 +172,7 @@ def test_ctrl_c_writes_the_best_timetable_so_far(tmp_path, monkeypatch, capsys):
     )
     assert "best timetable so far" in capsys.readouterr().err
     assert graphsched.check("timetable", None, tmp_path / "a.csv").feasible
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 @pytest.mark.parametrize("reward", ["cost", "reference"])
