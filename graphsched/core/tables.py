@@ -202,12 +202,12 @@ def _body(table: Table, records: Iterable[tuple[int, list[str]]]) -> Table:
             raise InputError(cause, table.path, f"line {line}")
         table.rows.append(cells[:width] + [""] * (width - len(cells)))
         table.lines.append(line)
+    if len(table.rows) > 1 and _are_units(*table.rows[:2]):
+        units = ["" if cell.casefold() in NULLS else cell for cell in table.rows[0]]
+        table = replace(table, rows=table.rows[1:], lines=table.lines[1:], units=units)
     if _ends_in_totals(table.rows):
         table.rows.pop()
         warn(f"{table.path}: line {table.lines.pop()} holds the columns' totals, and is left out")
-    if len(table.rows) > 1 and _are_units(*table.rows[:2]):
-        units = ["" if cell.casefold() in NULLS else cell for cell in table.rows[0]]
-        return replace(table, rows=table.rows[1:], lines=table.lines[1:], units=units)
     return table
 
 

@@ -51,6 +51,11 @@ def test_nor_is_a_unit_that_the_reader_cannot_apply():
         assert table.numbers(1) == [2]
 
 
+def test_totals_are_found_below_a_row_of_units(write):
+    with pytest.warns(InputWarning, match="line 5 holds the columns' totals"):
+        assert len(tasks(write, "id,runtime,parents\n,min,\na,1,\nb,2,a\nTotal,3,\n")[0]) == 2
+
+
 def test_roads_in_other_units(write):
     write("nodes.csv", "name,x,y\n,m,m\na,0,0\nb,1,0\n")
     write("demand.csv", "orig,dest,start_t,end_t (min),q\n,,,,veh/h\na,b,0,60,720\n")
