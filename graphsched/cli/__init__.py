@@ -56,5 +56,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
             say(f"error: {error}")
             sys.exit(2)
         except MemoryError as error:
-            say(f"error: this input needs more memory than there is ({error or 'none is left'})")
+            say(f"error: this input needs more memory than there is ({str(error) or 'none is left'})")
             sys.exit(2)

@@ -5,9 +5,10 @@ import sys
 import pytest
 
 import graphsched
-from graphsched import InputError
+from graphsched import InputError, api
 from graphsched.core.files import parse_json, read_text, read_toml
 from graphsched.core.registry import problem_names
+from tests.running import run
 
 
 @pytest.mark.parametrize(("pack", "variable"), [(bytes, "FILE_MB"), (gzip.compress, "UNPACKED_MB")])
@@ -73,3 +74,12 @@ def test_instances_that_are_read_or_generated(name, monkeypatch):
     monkeypatch.setenv("GRAPHSCHED_MAX_PAIRS", "many")
     with pytest.raises(InputError, match="GRAPHSCHED_MAX_PAIRS: 'many' is not a whole number"):
         graphsched.read(name)
+
+
+def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(api, "inspect", exhausted)
+    assert run("inspect", "jobshop") == 2
+    assert "more memory than there is (none is left)" in capsys.readouterr().err
