@@ -51,7 +51,8 @@ def hot(function: F) -> F:
     """A function that is compiled into the kernels that call it; from Python it runs as plain Python.
 
     It must neither allocate nor return arrays, because it skips reference counting, which otherwise
-    costs two atomic operations for every array in every named tuple passed.
+    costs two atomic operations for every array in every named tuple passed. Nor may it call an array's
+    methods: `x.max()` compiles here only if a kernel has used it before, whereas `max(x)` always does.
     """
     return register_jitable(error_model="numpy", _nrt=False, forceinline=False, no_cfunc_wrapper=True)(
         function

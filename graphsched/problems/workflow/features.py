@@ -83,11 +83,11 @@ def describe_offers(ep: Episode, first: int, level_s: float) -> None:
     a, plan, tasks, p = ep.a, ep.plan, ep.plan.tasks, ep.progress[0]
     task, count = ep.offers[first].task, len(tasks.size)
     size = tasks.size[task] + 0.02 / count
-    mean_speed, top_speed, least_chain = plan.speed.mean(), plan.speed.max(), plan.chain_cost.min()
+    mean_speed, top_speed, least_chain = sum(plan.speed) / len(a.host), max(plan.speed), min(plan.chain_cost)
     per_cost = 1 / plan.objective
     per_size, per_own_s = per_cost / size, mean_speed / (tasks.size[task] + 0.2 / count)
     per_plan_s = 10 / plan.makespan_s
-    tail_s, heir, least_after = tasks.tail_s[task], tasks.heir[task], plan.chain_after[task].min()
+    tail_s, heir, least_after = tasks.tail_s[task], tasks.heir[task], min(plan.chain_after[task])
     due_s = max(level_s, p.reach_s - tail_s, p.floor_s - tail_s)
     limit_s = min(max(ep.prices.limit_s, 1e-9), 1e3 * plan.makespan_s)
 
