@@ -1,19 +1,21 @@
-"""The actor of `Head`, compiled, for solving on a CPU.
+"""`Head` without gradients, compiled, for playing on a CPU.
 
-One episode asks for one small decision at a time, so torch's cost for each call would be nearly all of a
-solve. A test holds this to `Head.forward`.
+A step asks for a few small decisions, so torch's cost for each call would be nearly all of a solve, and
+most of a rollout. A test holds this to `Head.forward`.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from graphsched.core.compiled import inline, kernel
 from graphsched.core.env import Decisions
 from graphsched.nn.heads import Head, Tables
 
 Arrays = tuple[np.ndarray, ...]
+_NO_VALUES = np.empty(0, np.float32)
 
 
 @inline
@@ -27,16 +29,19 @@ def _add_product(out: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
 
 
 @kernel
-def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray, seen: Arrays) -> np.ndarray:
-    """[2, C] logits and means. `tables` and `first` are the graph's, the agent's, then the candidate's."""
+def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray, seen: Arrays) -> Arrays:
+    """[2, C] logits and means, and [D, H] the candidates' mean h.
+
+    `tables` and `first` are the graph's, the agent's, then the candidate's.
+    """
     feature_map, context_map, own, peers, last, biases = weights
     agent, context, offsets, nodes, features = seen
     hidden, narrow = own.shape
     h, scores = np.empty((len(nodes), hidden), np.float32), np.empty((2, len(nodes)), np.float32)
-    shared, pooled = np.empty(hidden, np.float32), np.empty(hidden, np.float32)
+    shared, means = np.empty(hidden, np.float32), np.empty((len(graph), hidden), np.float32)
     common, out = np.empty(narrow, np.float32), np.empty(narrow, np.float32)
     for row in range(len(graph)):
-        of_agent = first[1, graph[row]] + agent[row]
+        of_agent, pooled = first[1, graph[row]] + agent[row], means[row]
         for k in range(hidden):
             shared[k], pooled[k] = tables[0][graph[row], k] + tables[1][of_agent, k], 0
         _add_product(shared, context[row], context_map)
@@ -64,34 +69,65 @@ def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray
                 active = max(out[k], np.float32(0))
                 logit, mean = logit + active * last[0, k], mean + active * last[1, k]
             scores[0, c], scores[1, c] = logit, mean
-    return scores
+    return scores, means
+
+
+@kernel
+def _value(weights: Arrays, tables: Arrays, graph: np.ndarray, agent: np.ndarray, seen: Arrays) -> np.ndarray:
+    """[D] the critic's. `seen` are its inputs in order, and `agent` counts over all the graphs."""
+    first, second, rest = weights
+    hidden, values = len(second), np.full(len(graph), rest[3, 0], np.float32)
+    h, out = np.empty(hidden, np.float32), np.empty(hidden, np.float32)
+    for row in range(len(graph)):
+        for k in range(hidden):
+            h[k] = rest[0, k] + tables[0][graph[row], hidden + k] + tables[1][agent[row], hidden + k]
+        at = 0
+        for part in seen:
+            _add_product(h, part[row], first[at:])
+            at += part.shape[1]
+        for k in range(hidden):
+            h[k], out[k] = max(h[k], np.float32(0)), rest[1, k]
+        _add_product(out, h, second)
+        for k in range(hidden):
+            values[row] += max(out[k], np.float32(0)) * rest[2, k]
+    return values
 
 
 def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.detach().numpy())
 
 
+def _critic_weights(head: Head) -> Arrays:
+    first, second, last = (x for x in (head.critic_input, *head.critic) if isinstance(x, nn.Linear))
+    rest = torch.stack([first.bias, second.bias, last.weight[0], last.bias.expand(head.hidden)])
+    return _array(first.weight.T), _array(second.weight.T), _array(rest)
+
+
 class Actor:
     """It shares the memory of `tables`, and so follows each refresh of the encoder."""
 
-    def __init__(self, head: Head, tables: Tables, first: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, head: Head, tables: Tables, first: Mapping[str, np.ndarray], critic: bool) -> None:
         role, graphs = head.role, len(tables.graph)
         last, biases = np.zeros((2, 2, head.own.out_features), np.float32)
-        last[0], biases[0], self._log_std = _array(head.logit.weight), _array(head.peers.bias), np.float32(0)
+        last[0], biases[0], self._log_std = _array(head.logit.weight), _array(head.peers.bias), _NO_VALUES
         if head.mean is not None and head.log_std is not None:
             last[1], biases[1] = _array(head.mean.weight), _array(head.mean.bias)
-            self._log_std = np.float32(head.log_std.item())
+            self._log_std = _array(head.log_std[None])
         maps = head.feature_map, head.context_map, head.own.weight.T, head.peers.weight.T
         self._weights = (*map(_array, maps), last, biases)
-        agents = tables.graph.new_zeros(1, head.hidden) if tables.agent is None else tables.agent
+        self._critic = _critic_weights(head) if critic else None
+        agents = tables.graph.new_zeros(1, 2 * head.hidden) if tables.agent is None else tables.agent
         self._tables = tuple(table.numpy() for table in (tables.graph, agents, *tables.candidate))
         unused = np.zeros(graphs + 1, np.int64)
         self._first = np.stack(
             [first[kind] if kind else unused for kind in (None, role.agent, *role.candidate)]
         )
 
-    def __call__(self, d: Decisions, graph: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.float32]:
-        """Logits, means and the log of their standard deviation, each decision on its `graph`."""
+    def __call__(self, d: Decisions, graph: np.ndarray) -> Arrays:
+        """The fields of `Scores`, each decision on its `graph`."""
         seen = d.agent, d.context, d.offsets, d.nodes, d.features
-        scores = _score(self._weights, self._tables, self._first, graph, seen)
-        return scores[0], scores[1], self._log_std
+        (scores, pooled), values = _score(self._weights, self._tables, self._first, graph, seen), _NO_VALUES
+        if self._critic:
+            inputs = pooled, np.array(d.context, order="C"), np.array(d.state, order="C")
+            values = _value(self._critic, self._tables, graph, self._first[1, graph] + d.agent, inputs)
+        return scores[0], scores[1], self._log_std, values

@@ -16,8 +16,10 @@ from graphsched.nn.ragged import Segments
 
 
 @kernel
-def _choose(logits: np.ndarray, offsets: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Invert each softmax at a uniform draw; a negative draw takes the most likely candidate."""
+def _choose(
+    logits: np.ndarray, offsets: np.ndarray, greedy: np.ndarray, draws: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Invert each softmax at a uniform draw, or take the most likely candidate."""
     choice, log_prob = np.zeros(len(draws), np.int64), np.zeros(len(draws), np.float32)
     weights = np.empty(len(logits), np.float32)
     for row in range(len(draws)):
@@ -30,7 +32,7 @@ def _choose(logits: np.ndarray, offsets: np.ndarray, draws: np.ndarray) -> tuple
         for candidate in range(first, last):
             weights[candidate] = math.exp(logits[candidate] - top)
             total += weights[candidate]
-        if draws[row] >= 0:
+        if not greedy[row]:
             left = draws[row] * total
             for candidate in range(first, last):
                 left -= weights[candidate]
@@ -41,6 +43,20 @@ def _choose(logits: np.ndarray, offsets: np.ndarray, draws: np.ndarray) -> tuple
     return choice, log_prob
 
 
+@kernel
+def _perturb(
+    mean: np.ndarray, log_std: np.ndarray, offsets: np.ndarray, greedy: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """[C] values and their log-densities. `log_std` has one entry for all, or one for each."""
+    values, density = np.empty_like(mean), np.empty_like(mean)
+    for row in range(len(greedy)):
+        for candidate in range(offsets[row], offsets[row + 1]):
+            z, scale = noise[candidate] * (not greedy[row]), log_std[min(candidate, len(log_std) - 1)]
+            values[candidate] = mean[candidate] + math.exp(scale) * z
+            density[candidate] = -0.5 * z * z - scale - 0.5 * math.log(2 * math.pi)
+    return values, density
+
+
 def sample(
     role: Role, outputs: Sequence[Any], offsets: np.ndarray, greedy: np.ndarray, rng: np.random.Generator
 ) -> tuple[Actions, np.ndarray]:
@@ -49,17 +65,13 @@ def sample(
     `outputs` are the actor's logits, means and log standard deviations, in NumPy.
     """
     logits, mean, log_std = outputs
-    draws = np.where(greedy, -1.0, rng.random(len(greedy)))
-    choice, log_prob = _choose(logits, offsets, draws)
+    choice, log_prob = _choose(logits, offsets, greedy, rng.random(len(greedy)))
     if role.action == "choice":
         return Actions(choice, np.empty(0, np.float32)), log_prob
-    noise = rng.standard_normal(len(mean), np.float32) * (~greedy).repeat(offsets[1:] - offsets[:-1])
-    density = -0.5 * noise**2 - log_std - np.float32(0.5 * math.log(2 * math.pi))
+    values, density = _perturb(mean, log_std, offsets, greedy, rng.standard_normal(len(mean), np.float32))
     if role.action == "values":
-        log_prob = np.add.reduceat(density, offsets[:-1])
-    else:
-        log_prob = log_prob + density[offsets[:-1] + choice]
-    return Actions(choice, mean + np.exp(log_std) * noise), log_prob
+        return Actions(choice, values), np.add.reduceat(density, offsets[:-1])
+    return Actions(choice, values), log_prob + density[offsets[:-1] + choice]
 
 
 def likelihood(

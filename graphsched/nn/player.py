@@ -15,8 +15,6 @@ from graphsched.nn.distribution import sample
 from graphsched.nn.policy import Encoding, Policy
 from graphsched.nn.ragged import candidates_of
 
-_NO_VALUES = np.empty(0, np.float32)
-
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
@@ -61,9 +59,9 @@ class Player:
         with torch.inference_mode():
             self._encoding = encoding = policy.encode(self.snapshots)
         self._actors: list[Actor] = []
-        if not (learning or policy.agents) and policy.device.type == "cpu":
+        if not policy.agents and policy.device.type == "cpu":
             shared = zip(policy.role_heads, encoding.tables, strict=True)
-            self._actors = [Actor(head, tables, encoding.first) for (head,), (tables,) in shared]
+            self._actors = [Actor(head, tables, encoding.first, learning) for (head,), (tables,) in shared]
 
     def _live_graphs(self, episodes: np.ndarray) -> list[Graph]:
         return [with_live(self._graphs[self._instance[e]], self._env.live(e)) for e in episodes.tolist()]
@@ -94,7 +92,7 @@ class Player:
         """Logits, means, log standard deviations, and the critic's values if the player is learning."""
         slots = self._slot[decisions.episode]
         if self._actors:
-            return *self._actors[decisions.role](decisions, slots), _NO_VALUES
+            return self._actors[decisions.role](decisions, slots)
         with torch.inference_mode():
             scores, _ = self._policy.score(self._encoding, decisions, slots, self._learning)
             return [each.detach().cpu().numpy() for each in scores]

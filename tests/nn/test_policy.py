@@ -72,9 +72,11 @@ def test_refresh_sets_how_often_the_encoder_runs(refresh, passes):
 
 @pytest.mark.parametrize("name", ["workflow", "edge", "relay"])
 @pytest.mark.parametrize("refresh", ["never", "every-5"])
-def test_the_compiled_actor_moves_as_the_network_does(name, refresh):
+def test_the_compiled_head_moves_and_values_as_the_network_does(name, refresh):
     policy, env, graphs = setup(name, ["9x2", "14x4"], repeats=2, refresh=refresh)
-    players = [Player(policy, env, graphs, learning) for learning in (True, False)]
+    players = [Player(policy, env, graphs, learning=True) for _ in range(2)]
+    assert players[0]._actors
+    players[0]._actors = []
     for seed in range(60):
         if pending := env.observe():
             moves = [each.act(pending, np.zeros(4, bool), np.random.default_rng(seed)) for each in players]
@@ -82,6 +84,7 @@ def test_the_compiled_actor_moves_as_the_network_does(name, refresh):
                 assert network.actions.choice.tolist() == compiled.actions.choice.tolist()
                 assert network.actions.value == pytest.approx(compiled.actions.value, abs=1e-4)
                 assert network.log_prob == pytest.approx(compiled.log_prob, abs=1e-4)
+                assert network.value == pytest.approx(compiled.value, abs=1e-4)
             env.step([move.actions for move in moves[0]])
 
 
