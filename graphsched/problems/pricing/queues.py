@@ -11,7 +11,7 @@ import numpy as np
 from graphsched.core.compiled import dot, hot, inline, kernel
 
 KNEE = 0.05
-_MOST_STEPS, _PRECISION = 200, 1e-11
+_MOST_STEPS, _PRECISION, _STEP_PRECISION = 200, 1e-11, 1e-3
 
 
 class Choice(NamedTuple):
@@ -35,7 +35,8 @@ class _Scratch(NamedTuple):
     weighted: np.ndarray
     flow: np.ndarray
     residual: np.ndarray
-    jacobian: np.ndarray
+    work: np.ndarray
+    """[4, stations]"""
 
 
 @inline
@@ -72,41 +73,54 @@ def _imbalance(c: Choice, s: _Scratch, bill: np.ndarray, before: np.ndarray, bac
     return length
 
 
+@inline
+def _spill(c: Choice, s: _Scratch, rise: np.ndarray, gained: np.ndarray) -> None:
+    """The drivers who come to each station from all of them, when waits rise by these parts of a period."""
+    for pair in range(len(s.total)):
+        s.weighted[pair] = 0.0
+    for i in range(len(rise)):
+        row, factor = c.nearness[i], c.waiting * s.appeal[i] * rise[i]
+        for pair in range(len(row)):
+            s.weighted[pair] += factor * row[pair]
+    for pair in range(len(s.total)):
+        s.weighted[pair] *= s.total[pair]
+    for i in range(len(rise)):
+        gained[i] = s.appeal[i] * dot(c.nearness[i], s.weighted)
+
+
 @hot
-def _differentiate(c: Choice, s: _Scratch, backlog: np.ndarray) -> None:
+def _newton_step(c: Choice, s: _Scratch, backlog: np.ndarray, step: np.ndarray) -> None:
+    """By conjugate gradients, so that the work grows with the stations and not with their square.
+
+    As a function of backlog / capacity, the imbalance has a symmetric Jacobian: a diagonal less `_spill`.
+    """
+    diagonal, left, way, image, n = s.work[0], s.work[1], s.work[2], s.work[3], len(step)
     for pair in range(len(s.total)):
         s.total[pair] = s.weighted[pair] / s.total[pair]
-    for i in range(len(backlog)):
-        row = c.nearness[i]
-        for pair in range(len(row)):
-            s.weighted[pair] = s.total[pair] * row[pair]
-        for j in range(i + 1):
-            shared = c.waiting * s.appeal[i] * s.appeal[j] * dot(s.weighted, c.nearness[j])
-            s.jacobian[i, j], s.jacobian[j, i] = -shared / c.capacity[j], -shared / c.capacity[i]
+    for i in range(n):
         capacity, knee = c.capacity[i], KNEE * c.capacity[i]
-        s.jacobian[i, i] += 1 + capacity * knee / (backlog[i] + knee) ** 2 + c.waiting * s.flow[i] / capacity
-
-
-@hot
-def _eliminate(matrix: np.ndarray, x: np.ndarray) -> None:
-    """x <- matrix \\ x. The diagonal dominates, so no pivots are needed."""
-    for i in range(len(x)):
-        for row in range(i + 1, len(x)):
-            factor = matrix[row, i] / matrix[i, i]
-            x[row] -= factor * x[i]
-            for column in range(i + 1, len(x)):
-                matrix[row, column] -= factor * matrix[i, column]
-    for i in range(len(x) - 1, -1, -1):
-        for column in range(i + 1, len(x)):
-            x[i] -= matrix[i, column] * x[column]
-        x[i] /= matrix[i, i]
+        diagonal[i] = capacity * (1 + capacity * knee / (backlog[i] + knee) ** 2) + c.waiting * s.flow[i]
+        left[i], way[i], step[i] = s.residual[i], s.residual[i] / diagonal[i], 0.0
+    power, enough = dot(left, way), _STEP_PRECISION**2 * dot(left, left)
+    for _ in range(4 * n):
+        _spill(c, s, way, image)
+        for i in range(n):
+            image[i] = diagonal[i] * way[i] - image[i]
+        length, before, power = power / dot(way, image), power, 0.0
+        for i in range(n):
+            step[i], left[i] = step[i] + length * way[i] * c.capacity[i], left[i] - length * image[i]
+            power += left[i] ** 2 / diagonal[i]
+        if not dot(left, left) > enough:
+            break
+        for i in range(n):
+            way[i] = left[i] / diagonal[i] + power / before * way[i]
 
 
 @kernel
 def settle(c: Choice, bill: np.ndarray, before: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Flows, backlogs and the relative residual, by damped Newton steps. `bill` is what a charge costs."""
     n, pairs = c.nearness.shape
-    s = _Scratch(np.empty(n), np.empty(pairs), np.empty(pairs), np.empty(n), np.empty(n), np.empty((n, n)))
+    s = _Scratch(np.empty(n), np.empty(pairs), np.empty(pairs), np.empty(n), np.empty(n), np.empty((4, n)))
     backlog, at, step, scale = before.copy(), np.empty(n), np.empty(n), c.demand.sum() + c.capacity.sum()
     _imbalance(c, s, bill, before, backlog)
     for i in range(n):
@@ -115,10 +129,9 @@ def settle(c: Choice, bill: np.ndarray, before: np.ndarray) -> tuple[np.ndarray,
     for _ in range(_MOST_STEPS):
         if np.sqrt(length) <= _PRECISION * scale:
             break
-        _differentiate(c, s, backlog)
         for i in range(n):
-            at[i], step[i] = backlog[i], s.residual[i]
-        _eliminate(s.jacobian, step)
+            at[i] = backlog[i]
+        _newton_step(c, s, backlog, step)
         size, previous = 2.0, length
         while length >= previous * (1 - 1e-4 * size) and size > 1e-9:
             size /= 2
