@@ -49,6 +49,11 @@ def _cells(time: Time) -> int:
     return sum(week << _SLOTS // 2 * _DAYS * w for w in range(time.weeks.bit_length()) if time.weeks >> w & 1)
 
 
+@functools.lru_cache(maxsize=1000)
+def _grid(days: tuple[int, ...], starts: range, length: int, weeks: int) -> list[Time]:
+    return [Time(d, start, length, weeks) for d in days for start in starts]
+
+
 def _shapes(classes: int, rnd: random.Random) -> Iterator[list[list[int]]]:
     """For each course, the number of classes in each subpart of each config."""
     sections = rnd.choice((1, 2, 3, 6))
@@ -103,7 +108,7 @@ class _Planter:
         rnd, rooms = self._rnd, len(self._taken)
         days, length, step = rnd.choice(self._families)
         starts = range(_MORNING, self._evening - length + 1, step)
-        every = [Time(d, start, length, w) for w in self._week_choices() for d in days for start in starts]
+        every = [time for weeks in self._week_choices() for time in _grid(days, starts, length, weeks)]
         kept = (
             1 if rnd.random() < 0.1 else math.ceil(len(every) * min(1, self._times * rnd.uniform(0.5, 1.5)))
         )
@@ -128,17 +133,13 @@ class _Planter:
             t for t in options if last and t.days == last.time.days and 0 <= t.start - last.time.end < 12
         ]
         tries = itertools.chain(
-            (
-                Meeting(time, last.room if last.room in rooms else rnd.choice(places))
-                for time in beside
-                if last
-            ),
-            (Meeting(rnd.choice(options), rnd.choice(places)) for _ in range(_TRIES)),
-            (Meeting(rnd.choice(options), rnd.randrange(len(self._taken))) for _ in range(_TRIES)),
-            [Meeting(rnd.choice(options), None)],
+            ((time, last.room if last.room in rooms else rnd.choice(places)) for time in beside if last),
+            ((rnd.choice(options), rnd.choice(places)) for _ in range(_TRIES)),
+            ((rnd.choice(options), rnd.randrange(len(self._taken))) for _ in range(_TRIES)),
+            [(rnd.choice(options), None)],
         )
-        time, room = found = next(each for each in tries if self.is_free(*each))
-        self.planted.append(found)
+        time, room = next(each for each in tries if self.is_free(*each))
+        self.planted.append(Meeting(time, room))
         if room is None:
             return times, {None: 0}
         self._taken[room] |= _cells(time)
