@@ -25,7 +25,7 @@ def mean_age(scenario: Any, traces: Iterator[Any]) -> float:
 def policy_age(scenario: Any, model: Any, seeds: int) -> float:
     """All seeds in lockstep, which gives what as many calls of `solve` would, sooner."""
     rng = np.random.default_rng(0)
-    env = PROBLEM.env([scenario] * seeds, 1, rng, model.env)
+    env = PROBLEM.rehearsal([scenario] * seeds, 1, rng, model.env)
     with torch_threads(1):
         play(model.policy, env, [PROBLEM.graph(scenario)] * seeds, np.ones(seeds, bool), rng)
     return mean_age(scenario, map(env.solution, range(seeds)))

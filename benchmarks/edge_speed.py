@@ -102,7 +102,7 @@ def decision_us(users: int, servers: int) -> float:
     """One episode of the shipped policy, with its set-up and its encoder pass."""
     problem, model, rng = get_problem("edge"), graphsched.load_model("edge"), np.random.default_rng(0)
     scenario, decisions, began = fleet(users, servers, 400), 0, time.perf_counter()
-    env = problem.env([scenario], 1, rng, model.env)
+    env = problem.rehearsal([scenario], 1, rng, model.env)
     player = Player(model.policy, env, [problem.graph(scenario)], learning=False)
     while pending := env.observe():
         env.step([move.actions for move in player.act(pending, np.ones(1, bool), rng)])

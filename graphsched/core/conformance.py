@@ -1,7 +1,7 @@
 """The test that every problem passes. Call `check_conformance` from a test of your own problem."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,12 @@ def check_conformance(problem: Problem[Any, Any], sizes: Sequence[str], seed: in
         _check_graph(problem.schema, graph)
         _require(_same(graph, problem.graph(twin)), "one seed generated two different instances")
         _check_baselines_and_files(problem, instance, graph)
-    first, second = (_play(problem, instances, graphs, seed) for _ in range(2))
+    first, second, unpaid = (
+        _play(problem, make, instances, graphs, seed)
+        for make in (problem.env, problem.env, problem.rehearsal)
+    )
     _require(np.array_equal(first, second), "the same seed and actions gave different objectives")
+    _require(np.array_equal(first, unpaid), "the rehearsal ends otherwise than the environment")
 
 
 def random_actions(schema: Schema, decisions: Decisions, rng: np.random.Generator) -> Actions:
@@ -116,9 +120,11 @@ def _check_decisions(schema: Schema, env: Env, decisions: Decisions, graphs: Seq
         _check_features(f"live {kind}", env.live(episode)[kind], len(graphs[episode].nodes[kind]), count)
 
 
-def _play(problem: Problem[Any, Any], instances: list[Any], graphs: list[Graph], seed: int) -> np.ndarray:
+def _play(
+    problem: Problem[Any, Any], make: Callable[..., Env], instances: list[Any], graphs: list[Graph], seed: int
+) -> np.ndarray:
     repeats, rng = 2, np.random.default_rng(seed)
-    env = problem.env(instances, repeats, rng, problem.env_settings())
+    env = make(instances, repeats, rng, problem.env_settings())
     episode_graphs = [graph for graph in graphs for _ in range(repeats)]
     steps = 0
     while pending := env.observe():

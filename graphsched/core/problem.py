@@ -105,6 +105,12 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     def plot(self, instance: InstanceT, solution: SolutionT, figure: Any) -> None:
         """Draw on an empty matplotlib figure."""
 
+    def rehearsal(
+        self, instances: Sequence[InstanceT], repeats: int, rng: np.random.Generator, settings: Any
+    ) -> Env:
+        """`env` for solving, which reads neither rewards nor the critic's state: both may be left at 0."""
+        return self.env(instances, repeats, rng, settings)
+
     def bound(self, instance: InstanceT) -> float | None:
         """A lower bound on the objective, if one is known."""
         return None

@@ -2,11 +2,9 @@
 
 import functools
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 
-from graphsched.core.env import Env
 from graphsched.core.problem import InstanceT, Problem, Report
 from graphsched.games.baselines import BASELINES
 from graphsched.games.check import check
@@ -18,7 +16,10 @@ from graphsched.games.settings import PlaySettings
 
 
 class GameProblem(Problem[InstanceT, Prices]):
-    """Its schema has the role and live features of `games.view`. It gets the game methods of `solve`."""
+    """Its schema has the role and live features of `games.view`. It gets the game methods of `solve`.
+
+    Its `rehearsal` must never call the evaluator, since every evaluation is counted.
+    """
 
     method_settings = PlaySettings
     best_baseline = "markup"
@@ -33,10 +34,6 @@ class GameProblem(Problem[InstanceT, Prices]):
     @abstractmethod
     def has_features(self, instance: InstanceT) -> bool:
         """Whether the graph describes the game well enough for a trained model to price it."""
-
-    @abstractmethod
-    def rehearsal(self, instance: InstanceT, repeats: int, settings: Any) -> Env:
-        """The environment without rewards, which never calls the evaluator."""
 
     def check(self, instance: InstanceT, solution: Prices) -> Report:
         return check(self.game(instance), solution)

@@ -25,7 +25,7 @@ class Validator:
     def __call__(self, model: Model) -> dict[str, float]:
         """The mean objective, the baseline's, and the first over the second."""
         rng = np.random.default_rng(0)
-        env = self._problem.env(self._instances, 1, rng, model.env)
+        env = self._problem.rehearsal(self._instances, 1, rng, model.env)
         play(model.policy, env, self._graphs, np.ones(len(self._instances), bool), rng)
         objective = float(env.objectives().mean()) + self._shortfalls(
             map(env.solution, range(len(env.lengths)))

@@ -20,7 +20,7 @@ def decode(
     with torch_threads(1):
         for first in range(0, samples, BATCH):
             greedy = np.arange(first, min(first + BATCH, samples)) == 0
-            env = problem.env([instance], len(greedy), rng, model.env)
+            env = problem.rehearsal([instance], len(greedy), rng, model.env)
             play(model.policy, env, [graph], greedy, rng)
             if samples == 1:
                 return env.solution(0)

@@ -43,11 +43,10 @@ def _model_actions(
         raise InputError(
             "a model prices a game from its roads, and this one has none; use maddpg without --model"
         )
-    game, env = problem.game(instance), problem.rehearsal(instance, samples, model.env)
+    game, rng = problem.game(instance), np.random.default_rng(seed)
+    env = problem.rehearsal([instance], samples, rng, model.env)
     with torch_threads(1):
-        play(
-            model.policy, env, [problem.graph(instance)], np.arange(samples) == 0, np.random.default_rng(seed)
-        )
+        play(model.policy, env, [problem.graph(instance)], np.arange(samples) == 0, rng)
     return [game.actions(np.array(list(env.solution(episode).prices.values()))) for episode in range(samples)]
 
 

@@ -70,20 +70,21 @@ def _local_agent(ep: np.record) -> int:
 
 
 @kernel
-def _observe(w: World, team: bool) -> tuple[np.ndarray, ...]:
+def _observe(w: World, team: bool, paid: bool) -> tuple[np.ndarray, ...]:
     """All pending decisions, role after role. `bounds` says where each role's begin."""
     rows = room = 0
     for ep in w.episodes:
         if ep.role != END:
             rows, room = rows + 1, room + most_offers(w, ep)
     who, offsets, bounds = np.empty((3, rows), np.int64), np.zeros(rows + 1, np.int64), np.zeros(4, np.int64)
-    context, state = np.empty((rows, CONTEXT), np.float32), np.empty((rows, STATE), np.float32)
+    context, state = np.empty((rows, CONTEXT), np.float32), np.zeros((rows, STATE), np.float32)
     offers, nodes = np.empty(room, OFFER), np.empty((room, 1), np.int64)
     features, row = np.empty((room, FEATURES), np.float32), 0
     for role in range(WAIT, START + 1):
         for ep in w.episodes:
             if ep.role == role:
-                describe_state(w, ep, state[row])
+                if paid:
+                    describe_state(w, ep, state[row])
                 describe_context(w, ep, context[row])
                 at = offsets[row]
                 offsets[row + 1] = at + list_offers(w, ep, offers[at:], features[at:])
@@ -104,6 +105,7 @@ def _step(
     offsets: np.ndarray,
     choice: np.ndarray,
     value: np.ndarray,
+    paid: bool,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Team rewards, discounts and -1; or, with no action taken, the first decision that has a bad one."""
     reward, discount = np.zeros(len(w.episodes)), np.zeros(len(w.episodes))
@@ -121,7 +123,7 @@ def _step(
         while is_forced(w, ep):
             list_offers(w, ep, only, unseen)
             take(w, ep, only[0], 0.0)
-        reward[ep.index] = team_reward(w, ep)
+        reward[ep.index] = team_reward(w, ep) if paid else 0.0
         discount[ep.index] = (ep.role != END) * math.exp((began - ep.now) / (2 * ep.unit))
     return reward, discount, -1
 
@@ -139,10 +141,17 @@ def take_reference_rewards(world: World) -> np.ndarray:
 
 
 class LockstepEnv:
+    """One that is not `paid` leaves out the team reward and the critic's state, which sum over the fleet."""
+
     def __init__(
-        self, scenarios: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
+        self,
+        scenarios: Sequence[Scenario],
+        repeats: int,
+        rng: np.random.Generator,
+        settings: EnvSettings,
+        paid: bool = True,
     ) -> None:
-        self._scenarios = [scenario for scenario in scenarios for _ in range(repeats)]
+        self._scenarios, self._paid = [scenario for scenario in scenarios for _ in range(repeats)], paid
         self.world, self._team = started_world(scenarios, repeats, rng, settings), settings.reward == "team"
         episodes = self.world.episodes
         owners = [np.repeat(episodes["index"], episodes[kind]) for kind in ("users", "servers")]
@@ -151,7 +160,8 @@ class LockstepEnv:
         self._look()
 
     def _look(self) -> None:
-        bounds, self._offers, who, context, state, offsets, nodes, features = _observe(self.world, self._team)
+        observed = _observe(self.world, self._team, self._paid)
+        bounds, self._offers, who, context, state, offsets, nodes, features = observed
         self._running, self._offsets, self._pending = who[0], offsets, list[Decisions]()
         ends = bounds.tolist()
         for role in range(3):
@@ -172,7 +182,9 @@ class LockstepEnv:
         if choice.shape != self._running.shape or len(value) != waits:
             raise ValueError("each decision needs a choice, and each candidate of a wait a value")
         self.world = world = with_room(self.world)
-        reward, discount, bad = _step(world, self._running, self._offers, self._offsets, choice, value)
+        reward, discount, bad = _step(
+            world, self._running, self._offers, self._offsets, choice, value, self._paid
+        )
         if bad >= 0:
             if 0 <= choice[bad] < self._offsets[bad + 1] - self._offsets[bad]:
                 raise InputError(f"the wait of user {self._pending[0].agent[bad]} is NaN")

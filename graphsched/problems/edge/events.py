@@ -72,23 +72,30 @@ def _insert(w: World, server: int, user: int, place: int) -> None:
     s.listed += 1
 
 
+@inline
+def place_in_line(w: World, s: np.record, time: float) -> int:
+    """Of a user who announces an arrival at this time."""
+    place = s.listed
+    while place > s.queued and w.users[w.lines[s.line + place - 1]].time > time:
+        place -= 1
+    return place
+
+
 @hot
 def announce(w: World, user: int, server: int) -> None:
-    """Put a user in a server's line, by the time at which it will arrive."""
-    s, place = w.servers[server], w.servers[server].listed
-    while place > s.queued and w.users[w.lines[s.line + place - 1]].time > w.users[user].time:
-        place -= 1
-    _insert(w, server, user, place)
+    _insert(w, server, user, place_in_line(w, w.servers[server], w.users[user].time))
 
 
 @inline
 def withdraw(w: World, user: int) -> None:
     if w.users[user].line >= 0:
-        s, found = w.servers[w.users[user].line], False
+        s = w.servers[w.users[user].line]
         s.listed -= 1
-        for at in range(s.line + s.queued, s.line + s.listed):
-            found |= w.lines[at] == user
-            w.lines[at] = w.lines[at + found]
+        at = s.line + s.listed
+        while w.lines[at] != user:
+            at -= 1
+        for behind in range(at, s.line + s.listed):
+            w.lines[behind] = w.lines[behind + 1]
         w.users[user].line = -1
 
 

@@ -44,6 +44,22 @@ class Forecast(NamedTuple):
     watched: Batch
 
 
+class Rolled(NamedTuple):
+    """A line, rolled as far as the batch that opens at the place `first`."""
+
+    first: int
+    free: float
+    variance: float
+    cost: float
+    weight: float
+    """The slope of the last batch's cost by its end."""
+    slope: float
+    reach: float
+    """The chance that a delay of the batch in service carries this far."""
+    last: Batch
+    watched: Batch
+
+
 class View(NamedTuple):
     """How to roll a line forward."""
 
@@ -165,17 +181,13 @@ def _filled(w: World, ep: np.record, s: np.record, last: Batch, weight: float) -
 
 
 @hot
-def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
-    free = variance = cost = weight = slope = reach = 0.0
-    if s.serving:
-        sigma = ep.sigma if view.noise else 0.0
-        free, variance = remaining(batch_time(w, s, s.serving), ep.now - s.began, sigma)
-        cost, slope = _members(w, ep, s, (0, s.serving), free, view)
-        reach = 1.0
-    batch = watched = Batch(0, -1, 0.0, free, math.sqrt(variance), free, free)
-    first = s.serving
+def _batches(w: World, ep: np.record, s: np.record, view: View, rolled: Rolled, place: int) -> Rolled:
+    """On through the batches that close before this place in the line."""
+    first, free, variance, cost, weight, slope, reach, batch, watched = rolled
     while first < s.listed:
         last, seen = _gather(w, ep, s, first, free, view)
+        if last >= place:
+            break
         tail, spread = w.users[w.lines[s.line + last - 1]], math.sqrt(variance)
         start, variance, chance = _later(free, variance, tail.time - ep.now)
         time = batch_time(w, s, last - first)
@@ -185,7 +197,33 @@ def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
         own, weight = _members(w, ep, s, (first, last), batch.end, view)
         free, variance, reach = batch.end, variance + (view.noise * time) ** 2, reach * chance
         cost, slope, first = cost + own, slope + weight * reach, last
-    booked, rise = _server_time(w, ep, s, free)
-    credit = max(booked - _filled(w, ep, s, batch, weight), 0.0)
-    cost, slope = cost + booked - credit, slope + rise * reach
-    return Forecast(cost, credit, slope, free, math.sqrt(variance), batch, watched)
+    return Rolled(first, free, variance, cost, weight, slope, reach, batch, watched)
+
+
+@hot
+def settled(w: World, ep: np.record, s: np.record, view: View, place: int) -> Rolled:
+    """The part of the line that no newcomer at this place, or behind it, can change."""
+    free = variance = cost = slope = reach = 0.0
+    if s.serving:
+        sigma = ep.sigma if view.noise else 0.0
+        free, variance = remaining(batch_time(w, s, s.serving), ep.now - s.began, sigma)
+        cost, slope = _members(w, ep, s, (0, s.serving), free, view)
+        reach = 1.0
+    none = Batch(0, -1, 0.0, free, math.sqrt(variance), free, free)
+    return _batches(
+        w, ep, s, view, Rolled(s.serving, free, variance, cost, 0.0, slope, reach, none, none), place
+    )
+
+
+@hot
+def roll_on(w: World, ep: np.record, s: np.record, view: View, begun: Rolled) -> Forecast:
+    r = _batches(w, ep, s, view, begun, s.listed + 1)
+    booked, rise = _server_time(w, ep, s, r.free)
+    credit = max(booked - _filled(w, ep, s, r.last, r.weight), 0.0)
+    cost, slope = r.cost + booked - credit, r.slope + rise * r.reach
+    return Forecast(cost, credit, slope, r.free, math.sqrt(r.variance), r.last, r.watched)
+
+
+@hot
+def roll(w: World, ep: np.record, s: np.record, view: View) -> Forecast:
+    return roll_on(w, ep, s, view, settled(w, ep, s, view, s.listed + 1))

@@ -12,13 +12,14 @@ from graphsched.problems.edge.events import (
     has_room,
     hold,
     may_hold,
+    place_in_line,
     proceed,
     start,
     wait,
     withdraw,
 )
 from graphsched.problems.edge.features import describe_arrival, describe_start, rank, user_unit
-from graphsched.problems.edge.forecast import Forecast, View, roll
+from graphsched.problems.edge.forecast import Forecast, Rolled, View, roll, roll_on, settled
 from graphsched.problems.edge.reward import hedge
 from graphsched.problems.edge.world import ASSIGN, START, WAIT, World
 
@@ -32,11 +33,19 @@ def _view(ep: np.record, watch: int, first_start: float) -> View:
 
 
 @hot
-def _trial(w: World, ep: np.record, server: int, time: float, booking: int) -> Forecast:
+def _as_it_stands(w: World, ep: np.record, server: int, soonest: float) -> tuple[Forecast, Rolled]:
+    """The server's forecast, and the part of it that trials from the time `soonest` on have in common."""
+    s, view = w.servers[server], _view(ep, -1, np.nan)
+    common = settled(w, ep, s, view, place_in_line(w, s, soonest))
+    return roll_on(w, ep, s, view, common), common
+
+
+@hot
+def _trial(w: World, ep: np.record, server: int, common: Rolled, time: float, booking: int) -> Forecast:
     """The server's forecast if the deciding user were to arrive then."""
     w.users[ep.agent].time, w.users[ep.agent].booking = time, booking
     announce(w, ep.agent, server)
-    forecast = roll(w, ep, w.servers[server], _view(ep, ep.agent, np.nan))
+    forecast = roll_on(w, ep, w.servers[server], _view(ep, ep.agent, np.nan), common)
     withdraw(w, ep.agent)
     return forecast
 
@@ -57,17 +66,19 @@ def _booking_offers(w: World, ep: np.record, offers: np.ndarray, features: np.nd
     u, count = w.users[ep.agent], 0
     for link in range(u.first_link, u.first_link + u.links):
         server = w.links[link].server
-        before = roll(w, ep, w.servers[server], _view(ep, -1, np.nan))
+        s = w.servers[server]
+        # Neither offer is for a time before the last arrival, save by rounding.
+        floor = w.users[w.lines[s.line + s.listed - 1]].time if s.listed else ep.now
+        before, common = _as_it_stands(w, ep, server, floor - 1e-3 * user_unit(u))
         last, least = before.last, 0.04 * user_unit(u)
-        for joins in range(1 + (0 < last.size < w.servers[server].max_batch)):
+        for joins in range(1 + (0 < last.size < s.max_batch)):
             offer = offers[count]
             if joins:
-                floor = w.users[w.lines[w.servers[server].line + w.servers[server].listed - 1]].time
                 _fill(offer, server, last.booking, ep.now + last.free, floor, least + last.spread / 2)
             else:
                 time = ep.now + max(before.finish, ep.min_wait)
                 _fill(offer, server, ep.bookings, time, ep.now, least + before.spread / 2)
-            after = _trial(w, ep, server, _allowed(ep, max(offer.time, offer.floor)), offer.booking)
+            after = _trial(w, ep, server, common, _allowed(ep, max(offer.time, offer.floor)), offer.booking)
             describe_arrival(w, ep, link, before, after, joins == 1, features[count])
             count += 1
     return count
@@ -80,8 +91,8 @@ def _plain_wait_offer(w: World, ep: np.record, offers: np.ndarray, features: np.
     time = _allowed(ep, u.fresh + u.period)
     for link in range(u.first_link, u.first_link + u.links):
         server = w.links[link].server
-        before = roll(w, ep, w.servers[server], _view(ep, -1, np.nan))
-        after = _trial(w, ep, server, time, ep.bookings)
+        before, common = _as_it_stands(w, ep, server, time)
+        after = _trial(w, ep, server, common, time, ep.bookings)
         if after.cost - before.cost < least:
             least = after.cost - before.cost
             _fill(offers[0], server, ep.bookings, time, ep.now, 0.15 * user_unit(u))
@@ -98,11 +109,11 @@ def _assign_offers(w: World, ep: np.record, offers: np.ndarray, features: np.nda
         server = w.links[link].server
         s = w.servers[server]
         if has_room(s):
-            before = roll(w, ep, s, _view(ep, -1, np.nan))
-            after, booking = _trial(w, ep, server, ep.now, ep.bookings), ep.bookings
+            before, common = _as_it_stands(w, ep, server, ep.now)
+            after, booking = _trial(w, ep, server, common, ep.now, ep.bookings), ep.bookings
             if s.listed > s.queued:
                 theirs = w.users[w.lines[s.line + s.queued]].booking
-                joined = _trial(w, ep, server, ep.now, theirs)
+                joined = _trial(w, ep, server, common, ep.now, theirs)
                 if joined.cost <= after.cost:
                     after, booking = joined, theirs
             _fill(offers[count], server, booking, ep.now, ep.now, 0.0)

@@ -96,6 +96,11 @@ class EdgeProblem(Problem[Scenario, Trace]):
     ) -> LockstepEnv:
         return LockstepEnv(instances, repeats, rng, settings)
 
+    def rehearsal(
+        self, instances: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
+    ) -> LockstepEnv:
+        return LockstepEnv(instances, repeats, rng, settings, paid=False)
+
     def check(self, instance: Scenario, solution: Trace) -> Report:
         report = check(instance, solution)
         return replace(report, metrics={**report.metrics, "lower_bound": lower_bound(instance)})

@@ -83,8 +83,10 @@ class PricingProblem(GameProblem[Market]):
     ) -> LockstepEnv:
         return LockstepEnv(instances, repeats, settings, paid=True)
 
-    def rehearsal(self, instance: Market, repeats: int, settings: EnvSettings) -> LockstepEnv:
-        return LockstepEnv([instance], repeats, settings, paid=False)
+    def rehearsal(
+        self, instances: Sequence[Market], repeats: int, rng: np.random.Generator, settings: EnvSettings
+    ) -> LockstepEnv:
+        return LockstepEnv(instances, repeats, settings, paid=False)
 
     def read_solution(self, path: Path) -> Prices:
         return read_prices(path)
