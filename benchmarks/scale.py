@@ -6,11 +6,14 @@ import re
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 from common import print_markdown
 
 import graphsched
 from graphsched.core import get_problem
+from graphsched.nn.player import Player
 
 CASES = {
     "workflow": ("1000x50", "10000x50", "tasks x VMs"),
@@ -26,15 +29,27 @@ def memory_mb(name: str) -> float:
     return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**10
 
 
-def measure(problem: str, path: Path) -> tuple[float, float, float]:
-    """In a new process, after the bundled example has loaded everything. Time is CPU time."""
-    model = graphsched.load_model(problem)
+def measure(problem: str, path: Path) -> tuple[float, float, int]:
+    """CPU seconds, memory and work, in a new process, after the bundled example has loaded everything.
+
+    The work is the candidates that are scored, or for a game the payoffs that its check asks for.
+    """
+    model, act, work = graphsched.load_model(problem), Player.act, 0
+
+    def counting(player: Player, pending: Any, *rest: Any) -> Any:
+        nonlocal work
+        work += sum(len(each.nodes) for each in pending)
+        return act(player, pending, *rest)
+
     graphsched.solve(problem, method="policy", model=model)
     Path("/proc/self/clear_refs").write_text("5")
     before_mb, began = memory_mb("VmRSS"), time.process_time()
-    result = graphsched.solve(problem, path, method="policy", model=model)
+    with mock.patch.object(Player, "act", counting):
+        result = graphsched.solve(problem, path, method="policy", model=model)
     assert result.objective is not None
-    return time.process_time() - began, memory_mb("VmHWM") - before_mb, path.stat().st_size / 2**20
+    if checks := result.metrics.get("verification_evaluations"):
+        work = checks * len(result.metrics["stations"])
+    return time.process_time() - began, memory_mb("VmHWM") - before_mb, work
 
 
 def row(problem: str) -> list[str]:
@@ -44,13 +59,13 @@ def row(problem: str) -> list[str]:
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
             path = get_problem(problem).write(instance, Path(folder, "instance"))
             figures.append(pool.apply(measure, (problem, path)))
-    (small_s, small_mb, small_file), (large_s, large_mb, large_file) = figures
+    (small_s, small_mb, small_work), (large_s, large_mb, large_work) = figures
     sizes = "{}, {} ({})".format(*CASES[problem])
     times = f"{small_s:.2f}, {large_s:.2f}", f"{large_s / small_s:.0f} x"
     return [
         f"`{problem}`",
         sizes,
-        f"{large_file / small_file:.0f} x",
+        f"{large_work / small_work:.0f} x",
         *times,
         f"{small_mb:.0f}, {large_mb:.0f}",
     ]
@@ -59,5 +74,5 @@ def row(problem: str) -> list[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=list(CASES))
-    header = ["Problem", "Sizes", "File ratio", "CPU seconds", "Ratio", "Added MB at the peak"]
+    header = ["Problem", "Sizes", "Work", "CPU seconds", "Ratio", "Added MB at the peak"]
     print_markdown(header, map(row, parser.parse_args().problems))

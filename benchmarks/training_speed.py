@@ -15,9 +15,10 @@ import torch
 from common import print_markdown
 
 from graphsched.learn import ppo
-from graphsched.learn.loop import Trainer
+from graphsched.learn.ranks import Ranks
 from graphsched.learn.recipe import resolve
 from graphsched.learn.rollout import Rollout, collect
+from graphsched.learn.trainer import Trainer
 from graphsched.nn.policy import Policy
 
 SECONDS = 3.0
@@ -27,7 +28,7 @@ batched_evaluate = ppo.evaluate
 def trainer(refresh: str, urgent_tasks: int = 2, **changes: int) -> Trainer:
     plain = {"vary_goal": False, "deadline_share": 0.0}
     stated = {"problem": "workflow", "sizes": ["50x8"], "generator": plain, "network": {"refresh": refresh}}
-    return Trainer(resolve({**stated, "env": {"urgent_tasks": urgent_tasks}, "ppo": changes}))
+    return Trainer(resolve({**stated, "env": {"urgent_tasks": urgent_tasks}, "ppo": changes}), Ranks())
 
 
 def rate(work: Callable[[], int]) -> float:
@@ -40,7 +41,7 @@ def rate(work: Callable[[], int]) -> float:
 
 def rollouts(t: Trainer) -> float:
     rng = np.random.default_rng(0)
-    instances = t.instances.draw(t.recipe.ppo.instances, rng)
+    instances = t.instances.draw(t.recipe.ppo.instances, rng, rng)
     graphs = [t.problem.graph(instance) for instance in instances]
 
     def work() -> int:
