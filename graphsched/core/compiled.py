@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
@@ -22,7 +23,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 @functools.cache
 def _stamp(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"core.compiled" in source)).hexdigest()
+    with_kernels = b"".join(source for source in sources if b"core.compiled" in source)
+    return hashlib.sha256(with_kernels + Path(__file__).read_bytes()).hexdigest()
 
 
 def kernel(function: F) -> F:
@@ -41,7 +43,7 @@ def _compiled(function: F, nogil: bool) -> F:
     with contextlib.suppress(RuntimeError, AttributeError):
         compiled.enable_caching()
     # Numba watches only a kernel's own file, and would go on running an old copy of what the kernel
-    # calls in the files beside it.
+    # calls in the files beside it, or in this one.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):
         index._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
     return compiled
@@ -73,6 +75,16 @@ def dot(a: Any, b: Any) -> float:
     for index in range(len(a)):
         total += a[index] * b[index]
     return total
+
+
+@inline
+def draw(owner: np.record) -> float:
+    """The next number in (0, 1) of the stream in the integer field `random`, by SplitMix64."""
+    z = np.uint64(owner.random) + np.uint64(0x9E3779B97F4A7C15)
+    owner.random = np.int64(z)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (float(np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(12))) + 0.5) / 2.0**52
 
 
 class _Pauses(event.Listener):

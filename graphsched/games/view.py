@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, offsets_of
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Role
 
@@ -23,7 +24,7 @@ def decisions_of(shapes: np.ndarray, features: np.ndarray) -> Decisions:
     agents, periods = shapes.T
     episode = np.repeat(np.arange(len(shapes)), agents)
     stream, counts = np.arange(len(episode)), periods[episode]
-    agent, offsets = stream - (np.cumsum(agents) - agents)[episode], np.append(0, np.cumsum(counts))
+    agent, offsets = stream - firsts_of(agents)[episode], offsets_of(counts)
     period = np.arange(offsets[-1]) - offsets[:-1].repeat(counts)
     nodes, nothing = np.column_stack([(agent * counts).repeat(counts) + period, period]), features[stream, :0]
     return Decisions(0, episode, stream, agent, nothing, nothing, offsets, nodes, features)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import offsets_of
 from graphsched.core.env import Actions, Decisions, Env
 from graphsched.core.schema import Graph
 from graphsched.nn.player import Move, Player
@@ -62,7 +63,7 @@ class _Ledger:
 
 def _join(moves: Sequence[Move]) -> Move:
     decisions, snapshot, actions, log_prob, value = zip(*moves, strict=True)
-    offsets = np.append(0, np.cumsum(np.concatenate([np.diff(each.offsets) for each in decisions])))
+    offsets = offsets_of(np.concatenate([np.diff(each.offsets) for each in decisions]))
     fixed = {"role": decisions[0].role, "offsets": offsets}
     columns = zip(Decisions._fields, zip(*decisions, strict=True), strict=True)
     return Move(

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
+from graphsched.core.arrays import offsets_of
 from graphsched.core.schema import Graph, Schema
 
 
 def first_nodes(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
     """For each node type, where each graph's nodes begin in a batch, and where the last one's end."""
-    return {kind: np.cumsum([0, *(len(graph.nodes[kind]) for graph in graphs)]) for kind in graphs[0].nodes}
+    return {kind: offsets_of(len(graph.nodes[kind]) for graph in graphs) for kind in graphs[0].nodes}
 
 
 def collate(schema: Schema, graphs: Sequence[Graph]) -> HeteroData:

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphsched.core.arrays import offsets_of
+
 
 class Segments(NamedTuple):
     owner: Tensor
@@ -39,5 +41,5 @@ class Segments(NamedTuple):
 def candidates_of(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The candidates of some decisions, and the offsets of those decisions among themselves."""
     counts = offsets[rows + 1] - offsets[rows]
-    kept = np.concatenate([[0], np.cumsum(counts)])
+    kept = offsets_of(counts)
     return np.arange(kept[-1]) + np.repeat(offsets[rows] - kept[:-1], counts), kept

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import draw, hot, inline, kernel
 from graphsched.problems.edge.agenda import KIND_SHIFT, MOST_AGENTS, put, schedule
 from graphsched.problems.edge.world import (
     ASSIGN,
@@ -21,16 +21,6 @@ from graphsched.problems.edge.world import (
     WAITING,
     World,
 )
-
-
-@inline
-def uniform(owner: np.record) -> float:
-    """SplitMix64, in (0, 1). Each server has its own stream, so methods meet the same noise."""
-    z = np.uint64(owner.random) + np.uint64(0x9E3779B97F4A7C15)
-    owner.random = np.int64(z)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (float((z ^ (z >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 @inline
@@ -149,7 +139,8 @@ def start(w: World, ep: np.record) -> None:
     if s.times:
         length = w.times[s.first_time + s.batches % s.times]
     elif ep.sigma > 0:
-        normal = math.sqrt(-2 * math.log(uniform(s))) * math.cos(2 * math.pi * uniform(s))
+        # Each server has its own stream, so methods meet the same noise.
+        normal = math.sqrt(-2 * math.log(draw(s))) * math.cos(2 * math.pi * draw(s))
         length *= math.exp(ep.sigma * (normal - ep.sigma / 2))
     s.batches += 1
     schedule(w, ep, _server_slot(ep, ep.agent), ep.now + length, END)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from graphsched.core.arrays import record
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.edge.events import (
     announce,
@@ -23,7 +24,7 @@ from graphsched.problems.edge.forecast import Forecast, Rolled, View, roll, roll
 from graphsched.problems.edge.reward import hedge
 from graphsched.problems.edge.world import ASSIGN, START, WAIT, World
 
-OFFER = np.dtype([(n, "i8") for n in ("server", "booking")] + [(n, "f8") for n in ("time", "floor", "scale")])
+OFFER = record("server booking", "time floor scale")
 """A wait of value v ends at max(floor, time + scale sinh v). A hold lasts until `time`; a start has NaN."""
 
 

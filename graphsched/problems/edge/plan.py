@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import record
 from graphsched.core.compiled import inline, kernel
 from graphsched.core.memo import per_instance
 from graphsched.problems.edge.instance import Scenario
 
-PACE = np.dtype([(name, "f8") for name in ("price", "period", "response", "nu", "batch", "load")])
+PACE = record("", "price period response nu batch load")
 """`price` is the marginal age of one more user, `nu` the worth of server time, `load` a count of users."""
 _LEVELS, _PASSES, _GAP = 160, 400, 1e-3
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import draw, hot, inline, kernel
 from graphsched.problems.edge.events import (
     advance,
     announce,
@@ -16,7 +16,6 @@ from graphsched.problems.edge.events import (
     may_hold,
     oldest,
     start,
-    uniform,
     wait,
 )
 from graphsched.problems.edge.forecast import View, roll
@@ -63,7 +62,7 @@ def _route(w: World, ep: np.record, rule: Rule) -> int:
         s = w.servers[w.links[link].server]
         if has_room(s):
             if rule.router == RANDOM:
-                score = uniform(ep)
+                score = draw(ep)
             else:
                 score = s.queued if rule.router == SHORTEST_QUEUE else _completion(w, ep, s)
             if score < least:

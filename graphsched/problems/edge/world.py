@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, record
 from graphsched.core.memo import per_instance
 from graphsched.problems.edge.instance import Scenario
 from graphsched.problems.edge.plan import plan_of
@@ -20,12 +21,7 @@ ROLES = ("user.wait", "user.assign", "server.start")
 DECIDING, WAITING, BLOCKED, QUEUED = range(4)
 
 
-def _record(integers: str, reals: str) -> np.dtype:
-    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in reals.split()]
-    return np.dtype(fields, align=True)
-
-
-EPISODE = _record(
+EPISODE = record(
     "index first_user users first_server servers calendar leaves announce"
     # Who decides now; events scheduled, pending and handled; users by state; bookings made.
     " role agent serial pending events blocked deciding bookings random",
@@ -33,7 +29,7 @@ EPISODE = _record(
     # The sum of all ages now, and its integrals from 0 and from `warmup`.
     " now age_sum area window_area potential",
 )
-USER = _record(
+USER = record(
     # `server` is the last that it named, and `line` the one whose line it stands in, or -1.
     "first_link links state server line booking task order",
     # When its task is or will be generated; when its newest completed task was generated, and ended.
@@ -41,15 +37,15 @@ USER = _record(
     # From the plan.
     " price period response batch",
 )
-SERVER = _record(
+SERVER = record(
     "table max_batch max_queue first_time times target"
     # Its line has `serving` users in service, then the rest of `queued`, then those who announced.
     " line serving queued listed holding batches random hedged",
     "max_hold began ended reward price period response nu luck slope expected",
 )
-LINK = _record("server", "share")
-EVENT = _record("order", "time")
-TASK = _record("episode user server", "generated start end")
+LINK = record("server", "share")
+EVENT = record("order", "time")
+TASK = record("episode user server", "generated start end")
 
 
 class World(NamedTuple):
@@ -66,10 +62,6 @@ class World(NamedTuple):
     """The log of all episodes; empty if none is kept."""
     logged: np.ndarray
     """[1] rows of `tasks` in use."""
-
-
-def _firsts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
-    return np.cumsum(counts) - counts
 
 
 def _users(scenario: Scenario) -> np.ndarray:
@@ -128,13 +120,13 @@ def new_world(scenarios: Sequence[Scenario], repeats: int, rng: np.random.Genera
     episodes, users, servers, links, times, rooms = map(_joined, zip(*parts, strict=True))
     episodes["index"] = np.arange(len(episodes))
     episodes["first_user"], episodes["first_server"] = (
-        _firsts(episodes["users"]),
-        _firsts(episodes["servers"]),
+        firsts_of(episodes["users"]),
+        firsts_of(episodes["servers"]),
     )
-    episodes["calendar"] = _firsts(2 * episodes["leaves"])
-    users["first_link"] = _firsts(users["links"])
+    episodes["calendar"] = firsts_of(2 * episodes["leaves"])
+    users["first_link"] = firsts_of(users["links"])
     links["server"] += np.repeat(np.repeat(episodes["first_server"], episodes["users"]), users["links"])
-    servers["table"], servers["line"] = _firsts(servers["max_batch"] + servers["times"]), _firsts(rooms)
+    servers["table"], servers["line"] = firsts_of(servers["max_batch"] + servers["times"]), firsts_of(rooms)
     servers["first_time"] = servers["table"] + servers["max_batch"]
 
     firsts = [s.first_decisions or rng.uniform(0, s.start_spread, s.users) for s in scenarios]

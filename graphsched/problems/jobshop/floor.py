@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, record
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.jobshop.instance import Shop
 
@@ -18,18 +19,12 @@ SHARPNESS = 6
 BUCKETS = 24
 
 
-def _record(integers: str, floats: str = "") -> np.dtype:
-    return np.dtype([(name, np.int64) for name in integers.split()] + [(x, float) for x in floats.split()])
-
-
-OPTION = _record("machine time", "length appeal")
-OPERATION = _record("option end")
-EPISODE = _record(
-    "job jobs machine machines shift operation row done total offers target due", "now estimate"
-)
-JOB = _record("upcoming end ready", "finish")
-MACHINE = _record("free", "price ease load queued tail finish busy_until critical")
-ROW = _record("option start", "work tail arrival")
+OPTION = record("machine time", "length appeal")
+OPERATION = record("option end")
+EPISODE = record("job jobs machine machines shift operation row done total offers target due", "now estimate")
+JOB = record("upcoming end ready", "finish")
+MACHINE = record("free", "price ease load queued tail finish busy_until critical")
+ROW = record("option start", "work tail arrival")
 
 
 class Floor(NamedTuple):
@@ -53,12 +48,8 @@ def unit_of(shop: Shop) -> float:
     return float(shop.least.mean() or shop.time.mean() or 1)
 
 
-def _firsts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
-    return np.cumsum(counts) - counts
-
-
 def new_floor(shops: Sequence[Shop], repeats: int) -> Floor:
-    units, first_option = np.array([unit_of(shop) for shop in shops]), _firsts([len(s.time) for s in shops])
+    units, first_option = np.array([unit_of(shop) for shop in shops]), firsts_of([len(s.time) for s in shops])
     options = np.zeros(sum(len(shop.time) for shop in shops), OPTION)
     options["machine"] = np.concatenate([shop.machine for shop in shops])
     options["time"] = np.concatenate([shop.time for shop in shops])
@@ -75,8 +66,8 @@ def new_floor(shops: Sequence[Shop], repeats: int) -> Floor:
     for first, count, own in zip(
         ("job", "machine", "row"), ("jobs", "machines", "total"), counts, strict=True
     ):
-        episodes[first], episodes[count] = _firsts(own), own
-    episodes["operation"] = np.repeat(_firsts([shop.operations for shop in shops]), repeats)
+        episodes[first], episodes[count] = firsts_of(own), own
+    episodes["operation"] = np.repeat(firsts_of([shop.operations for shop in shops]), repeats)
     episodes["shift"] = episodes["row"] - episodes["operation"]
     jobs, machines = np.zeros(counts[0].sum(), JOB), np.zeros(counts[1].sum(), MACHINE)
     for name, part in (("upcoming", slice(-1)), ("end", slice(1, None))):

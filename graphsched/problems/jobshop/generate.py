@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from graphsched.core import Settings
+from graphsched.core.arrays import offsets_of
 from graphsched.problems.jobshop.instance import Shop
 
 
@@ -35,7 +36,7 @@ def _flexible(jobs: int, machines: int, rng: np.random.Generator) -> Shop:
     if rng.random() < 0.3:
         around = np.repeat(rng.integers(shortest, longest + 1, count), options)
         time = np.maximum(np.rint(around * (1 + rng.uniform(0, 0.4) * rng.uniform(-1, 1, len(time)))), 1)
-    firsts = np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(options))
+    firsts = offsets_of(lengths), offsets_of(options)
     return Shop(machines, *firsts, machine, time.astype(np.int64))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core import InputError
+from graphsched.core.arrays import offsets_of
 
 LONGEST = 10**9
 MOST_MACHINES = 100_000
@@ -36,7 +37,7 @@ class Shop:
                     raise InputError(fault, None, f"job {job}, operation {index}")
         every = [options for operations in jobs for options in operations]
         machine, time = np.array([pair for options in every for pair in options.items()], np.int64).T.copy()
-        firsts = (np.cumsum([0, *map(len, parts)], dtype=np.int64) for parts in (jobs, every))
+        firsts = (offsets_of(map(len, parts)) for parts in (jobs, every))
         return cls(machines or int(machine.max()) + 1, next(firsts), next(firsts), machine, time)
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, offsets_of
 from graphsched.problems.pricing.instance import Market
 from graphsched.problems.pricing.network import Network
 
@@ -41,7 +42,7 @@ def platoons_of(market: Market, network: Network, rng: np.random.Generator) -> P
     trip, period = np.divmod(np.repeat(np.arange(len(counts)), counts), len(begins))
     start_s = np.maximum(trips.start_s[trip], begins[period, 0])
     end_s = np.minimum(trips.end_s[trip], begins[period, 0] + market.period_s)
-    rank = np.arange(len(trip)) - np.repeat(np.cumsum(counts) - counts, counts)
+    rank = np.arange(len(trip)) - np.repeat(firsts_of(counts), counts)
     departure_s = start_s + (end_s - start_s) * (rank + rng.random(len(trip))) / np.repeat(counts, counts)
     charges = _evenly(np.full(len(trip), market.terms.charging_share)) > 0
     return Platoons(trips.origin[trip], trips.destination[trip], departure_s, charges)
@@ -80,4 +81,4 @@ def itineraries_of(market: Market, network: Network, platoons: Platoons) -> Itin
     table = np.full((len(rows), max(len(route) for route, _ in rows)), -1, np.int32)
     for row, (route, _) in enumerate(rows):
         table[row, : len(route)] = route
-    return Itineraries(np.cumsum([0, *map(len, offered)]), table, np.array([station for _, station in rows]))
+    return Itineraries(offsets_of(map(len, offered)), table, np.array([station for _, station in rows]))

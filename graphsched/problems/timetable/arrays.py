@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, offsets_of, record
 from graphsched.core.compiled import inline, kernel
 from graphsched.core.errors import InputError
 from graphsched.core.memo import per_instance
@@ -40,10 +41,6 @@ HARD = 1 << HARD_BIT
     FOLLOWS,
 ) = range(len(RULES) + 1)
 _KIND = {name: kind for kind, name in enumerate(RULES)}
-
-
-def record(names: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int64) for name in names.split()])
 
 
 CLASS = record(
@@ -95,10 +92,6 @@ def table(rows: Iterable[Sequence[int]] | np.ndarray, dtype: np.dtype[Any]) -> n
     return np.ascontiguousarray(flat).view(dtype)[:, 0]
 
 
-def firsts(counts: Iterable[int]) -> np.ndarray:
-    return np.cumsum([0, *counts])
-
-
 @kernel
 def _mark_open(m: Model, closed: np.ndarray, first_closed: np.ndarray) -> None:
     for k in m.classes:
@@ -122,9 +115,9 @@ def _pair_rows(term: Term) -> np.ndarray:
         (_KIND[r.type], sum(r.parameters), HARD if r.penalty is None else weight * r.penalty) for r in rules
     ]
     rule = np.repeat(np.arange(len(rules)), sizes)
-    later = firsts(sizes)[rule + 1] - np.arange(len(members)) - 1
+    later = offsets_of(sizes)[rule + 1] - np.arange(len(members)) - 1
     first = np.repeat(np.arange(len(members)), later)
-    second = first + 1 + np.arange(len(first)) - np.repeat(firsts(later)[:-1], later)
+    second = first + 1 + np.arange(len(first)) - np.repeat(firsts_of(later), later)
     forth = np.column_stack(
         [members[first], members[second], np.array(stated, np.int64).reshape(-1, 3)[rule[first]]]
     )
@@ -177,10 +170,10 @@ def _groups(term: Term, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
             first,
             size,
         )
-        for r, first, size in zip(rules, firsts(sizes), sizes, strict=False)
+        for r, first, size in zip(rules, firsts_of(sizes), sizes, strict=True)
     )
     classes["groups"] = np.bincount(members, minlength=len(classes))
-    classes["group"] = firsts(classes["groups"])[:-1]
+    classes["group"] = firsts_of(classes["groups"])
     return (
         table(rows, GROUP),
         members,
@@ -231,7 +224,7 @@ def compile_term(term: Term) -> tuple[Model, Options]:
     classes["pinned"][list(term.pinned)] = 1
     sizes = classes["options"] * classes["choices"]
     for name, counts in (("option", classes["options"]), ("choice", classes["choices"]), ("open", sizes)):
-        classes[name] = firsts(counts)[:-1]
+        classes[name] = firsts_of(counts)
     time_rows = rows_of(patterns)[pattern := np.array([patterns[time] for time in options.times], np.int64)]
     time_rows["cost"] = [w.time * penalty for own in times for penalty in own.values()]
     time_rows["pattern"], time_rows["owner"] = pattern, np.repeat(np.arange(len(times)), classes["options"])
@@ -260,5 +253,5 @@ def compile_term(term: Term) -> tuple[Model, Options]:
         )
     )
     closed = [room.unavailable for room in term.rooms]
-    _mark_open(model, rows_of(time for own in closed for time in own), firsts([*map(len, closed), 0]))
+    _mark_open(model, rows_of(time for own in closed for time in own), offsets_of([*map(len, closed), 0]))
     return model, options

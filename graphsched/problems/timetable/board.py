@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import inline
-from graphsched.problems.timetable.arrays import Model, record
+from graphsched.core.arrays import record
+from graphsched.core.compiled import draw, inline
+from graphsched.problems.timetable.arrays import Model
 
 PLACE = record("option choice room dates start end heft partners seated stamp")
 """Unplaced, a class has the option -1, no dates, and its last choice. Displacing it costs `heft` HARD."""
@@ -53,12 +54,7 @@ def new_board(m: Model, with_students: bool = False, seed: int = 0) -> Board:
 
 @inline
 def uniform(b: Board) -> float:
-    """SplitMix64, in (0, 1)."""
-    b.tally[0].random += -0x61C8864680B583EB
-    x = np.uint64(b.tally[0].random)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (float(np.int64(x >> np.uint64(12))) + 0.5) / 2.0**52
+    return draw(b.tally[0])
 
 
 @inline

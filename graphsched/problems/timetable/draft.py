@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of
 from graphsched.core.compiled import kernel
 from graphsched.core.memo import per_instance
 from graphsched.problems.timetable.arrays import Model, compile_term, with_ties
@@ -151,7 +152,7 @@ def foresight_of(term: Term) -> Foresight:
     draft = Draft(term)
     counts, board = draft.board.places["partners"], draft.board
     own = np.repeat(np.arange(len(counts)), counts)
-    other = board.partners[own, np.arange(len(own)) - np.repeat(np.cumsum(counts) - counts, counts)]
+    other = board.partners[own, np.arange(len(own)) - np.repeat(firsts_of(counts), counts)]
     pairs, shared = np.stack([own, other]), board.shared[own, other].astype(np.int64)
     return Foresight(
         with_ties(draft.model, pairs, draft.model.student_weight * shared), draft.roll.enrolled, pairs, shared

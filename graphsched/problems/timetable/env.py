@@ -15,6 +15,7 @@ from typing import Literal
 
 import numpy as np
 
+from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import kernel
 from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.memo import per_instance
@@ -162,7 +163,7 @@ class LockstepEnv:
             np.array([each.context for each in passes]),
             np.array([each.state for each in passes]),
         )
-        offsets = np.array([0, *itertools.accumulate(len(each.nodes) for each in passes)])
+        offsets = offsets_of(len(each.nodes) for each in passes)
         nodes, features = (
             np.concatenate([each.nodes for each in passes]),
             np.concatenate([each.features for each in passes]),

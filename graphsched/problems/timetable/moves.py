@@ -26,7 +26,7 @@ from graphsched.problems.timetable.groups import added_excess
 
 MOST_MOVED = 20
 """Classes in one chain. A journal has a row (class, option, choice) for each."""
-_MOST_BLOCKERS, _MOST_PUSHES, _TRIES = 4, 4, 10
+MOST_BLOCKERS, _MOST_PUSHES, _TRIES = 4, 4, 10
 
 
 @inline
@@ -112,7 +112,7 @@ def _member_in_the_way(m: Model, b: Board, group: np.record, time: np.record) ->
 @hot
 def _push_target(m: Model, b: Board, c: int, limit: float) -> tuple[int, int]:
     """After `gather`: a random option that a few classes block, and whose own cost is within `limit`."""
-    k, most = m.classes[c], _MOST_BLOCKERS * HARD + ALLOWED
+    k, most = m.classes[c], MOST_BLOCKERS * HARD + ALLOWED
     for _ in range(_TRIES):
         option = k.option + below(b, k.options)
         of_time = time_price(m, b, c, option, most)
@@ -125,7 +125,7 @@ def _push_target(m: Model, b: Board, c: int, limit: float) -> tuple[int, int]:
             )
             if soft_part(of_time) + m.choices[choice].cost <= limit and is_open(m, c, option, choice):
                 total = of_time + room_price(m, b, c, option, choice, np.inf)
-                if 0 < hard_part(total) <= _MOST_BLOCKERS and soft_part(total) <= limit:
+                if 0 < hard_part(total) <= MOST_BLOCKERS and soft_part(total) <= limit:
                     return option, choice
     return -1, -1
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import record
 from graphsched.core.compiled import hot, inline, kernel
 from graphsched.problems.timetable import arrays as a
 from graphsched.problems.timetable.arrays import HARD, Model, overlap
@@ -23,11 +24,7 @@ TAKEN = 5
 same for their mass, and of the share lost over the root of their count; the largest share; and wipe-outs."""
 
 
-def _floats(names: str) -> np.dtype:
-    return np.dtype([(name, np.float64) for name in names.split()])
-
-
-PROSPECT, CHANCE = _floats("count mass floor waiting"), _floats("appeal rooms room_mass")
+PROSPECT, CHANCE = record("", "count mass floor waiting"), record("", "appeal rooms room_mass")
 
 
 class Outlook(NamedTuple):
@@ -162,7 +159,7 @@ def note_placed(m: Model, b: Board, o: Outlook, c: int) -> None:
 
 
 @inline
-def _record(taken: np.ndarray, prospect: np.record, count: float, mass: float) -> None:
+def _add_loss(taken: np.ndarray, prospect: np.record, count: float, mass: float) -> None:
     share = count / prospect.count
     taken[0] -= np.log(max(1 - share, 1e-3))
     taken[1] -= np.log(max(1 - mass / prospect.mass, 1e-12))
@@ -189,7 +186,7 @@ def taken_by_times(m: Model, o: Outlook, c: int, options: np.ndarray, taken: np.
                 ) and chance.appeal:
                     count, mass = count + chance.rooms, mass + chance.appeal * chance.room_mass
             if count:
-                _record(taken[row], prospect, count * (rule.cost == HARD), mass * lost)
+                _add_loss(taken[row], prospect, count * (rule.cost == HARD), mass * lost)
 
 
 @hot
@@ -207,7 +204,7 @@ def taken_by_room_rules(m: Model, o: Outlook, c: int, room: int, taken: np.ndarr
                     )
                     count, mass = count + (appeal > 0), mass + appeal * o.room_appeal[other.choice + column]
         if count:
-            _record(taken, prospect, count * (rule.cost == HARD), mass * (1 - _kept(o, rule)))
+            _add_loss(taken, prospect, count * (rule.cost == HARD), mass * (1 - _kept(o, rule)))
 
 
 @hot

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import firsts_of, offsets_of, record
 from graphsched.core.compiled import hot, inline, kernel
 from graphsched.core.memo import per_instance
-from graphsched.problems.timetable.arrays import Model, firsts, record, table
+from graphsched.problems.timetable.arrays import Model, table
 from graphsched.problems.timetable.board import Board, below, uniform
 from graphsched.problems.timetable.costs import clash
 from graphsched.problems.timetable.instance import Term
@@ -70,10 +71,10 @@ def catalogue_of(term: Term) -> Catalogue:
     parents = [-1 if each.parent is None else each.parent for each in term.classes]
     return Catalogue(
         requests,
-        table(zip(limits, parents, firsts(limits), strict=False), SECTION),
-        firsts(len(course.configs) for course in term.courses),
-        firsts(map(len, configs)),
-        firsts(map(len, subparts)),
+        table(zip(limits, parents, firsts_of(limits), strict=True), SECTION),
+        offsets_of(len(course.configs) for course in term.courses),
+        offsets_of(map(len, configs)),
+        offsets_of(map(len, subparts)),
         np.array([index for subpart in subparts for index in subpart], np.int64),
         np.repeat(np.arange(len(requests)), requests["end"] - requests["slot"]),
     )

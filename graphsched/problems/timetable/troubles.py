@@ -17,9 +17,7 @@ from graphsched.problems.timetable.costs import (
     soft_part,
     time_price,
 )
-from graphsched.problems.timetable.moves import blocker
-
-_MOST_BLOCKERS = 4
+from graphsched.problems.timetable.moves import MOST_BLOCKERS, blocker
 
 
 @kernel
@@ -54,7 +52,7 @@ def _wish(m: Model, b: Board, c: int, own: tuple[int, int], toll: float) -> tupl
             if is_open(m, c, option, choice) and (option, choice) != own:
                 total = of_time + room_price(m, b, c, option, choice, np.inf)
                 score = soft_part(total) + toll * (hard_part(total) - np.log(uniform(b)))
-                if score < least and hard_part(total) <= _MOST_BLOCKERS:
+                if score < least and hard_part(total) <= MOST_BLOCKERS:
                     least, found = score, (option, choice)
     return found
 
@@ -62,7 +60,7 @@ def _wish(m: Model, b: Board, c: int, own: tuple[int, int], toll: float) -> tupl
 @kernel
 def with_blockers(m: Model, b: Board, c: int, toll: float) -> np.ndarray:
     """The class, and those that keep it from an option that it would like. The board is left as it was."""
-    journal, count, other = np.empty((_MOST_BLOCKERS + 1, 4), np.int64), 0, c
+    journal, count, other = np.empty((MOST_BLOCKERS + 1, 4), np.int64), 0, c
     option = choice = -1
     while other >= 0 and count < len(journal):
         own = b.places[other].option, b.places[other].choice

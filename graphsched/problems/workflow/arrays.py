@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import offsets_of
 from graphsched.core.memo import per_instance
 from graphsched.problems.workflow.curve import J_PER_KWH, Curve
 from graphsched.problems.workflow.instance import Instance
@@ -38,8 +39,9 @@ class Arrays(NamedTuple):
 
 def _links(owner: np.ndarray, other: np.ndarray, transfer_s: np.ndarray, tasks: int) -> Links:
     order = np.argsort(owner, kind="stable")
-    first = np.concatenate([[0], np.cumsum(np.bincount(owner, minlength=tasks))])
-    return Links(first.astype(np.int64), other[order].astype(np.int64), transfer_s[order])
+    return Links(
+        offsets_of(np.bincount(owner, minlength=tasks)), other[order].astype(np.int64), transfer_s[order]
+    )
 
 
 def transfer_times(instance: Instance) -> np.ndarray:

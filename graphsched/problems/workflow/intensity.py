@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import inline
 from graphsched.problems.workflow.curve import Curve
 
@@ -28,7 +29,7 @@ def pack_curves(curves: Sequence[Curve]) -> Curves:
     spans = np.array([curve.times_s[-1] - curve.times_s[0] for curve in curves])
     steps = np.array([len(curve.values) for curve in curves], dtype=np.int64)
     return Curves(
-        first=np.concatenate([[0], np.cumsum(steps + 1)]),
+        first=offsets_of(steps + 1),
         time_s=np.concatenate([curve.times_s for curve in curves]),
         value=np.concatenate([part for curve in curves for part in (curve.values, curve.values[-1:])]),
         area=np.concatenate([x for c in curves for x in ([0.0], np.cumsum(c.values * np.diff(c.times_s)))]),

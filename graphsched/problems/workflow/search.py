@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import clock, hot, inline, kernel
+from graphsched.core.arrays import record
+from graphsched.core.compiled import clock, draw, hot, inline, kernel
 from graphsched.problems.workflow.arrays import Arrays, arrays_of
 from graphsched.problems.workflow.baselines import green_heft
 from graphsched.problems.workflow.board import Timing, copy_timing, footprint, idle_footprint, totals
@@ -44,14 +45,13 @@ class _Walk(NamedTuple):
     best_standing: np.ndarray
     clock_s: np.ndarray
     """[VMs] scratch."""
-    random: np.ndarray
-    """[1] the state of a linear congruential generator."""
+    stream: np.ndarray
+    """[1] of random numbers."""
 
 
 @inline
 def _uniform(walk: _Walk) -> float:
-    walk.random[0] = walk.random[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return (walk.random[0] >> np.uint64(11)) / 2.0**53
+    return draw(walk.stream[0])
 
 
 @inline
@@ -249,7 +249,7 @@ def _anneal(a: Arrays, prices: Prices, walk: _Walk, moves: int, heat: float, smo
     _copy(walk.trial, walk.now)
     for _ in range(moves):
         new = _cost(a, prices, walk, _propose(a, prices, walk), smoothing)
-        if new <= cost - heat * math.log(_uniform(walk) + 1e-300):
+        if new <= cost - heat * math.log(_uniform(walk)):
             cost = new
             _copy(walk.trial, walk.now)
         else:
@@ -287,7 +287,7 @@ def search(instance: Instance, start: Timing, seconds: float, rng: np.random.Gen
     if heft(instance).makespan_s == 0:
         return best
     best_standing = np.array(standing(prices, *totals(a, best)))
-    random, unit = rng.integers(2**63, size=1, dtype=np.uint64), best_standing[1] / len(best.vm)
+    stream, unit = rng.integers(2**63, size=1).view(record("random")), best_standing[1] / len(best.vm)
     current, moves, cooled = best, 16, False
     while (spent := (clock() - began) / max(seconds, 1e-9)) < 1:
         if spent > 0.85 and not cooled:
@@ -295,7 +295,7 @@ def search(instance: Instance, start: Timing, seconds: float, rng: np.random.Gen
             current, cooled = best, True
         # Sorting the order by start again keeps "near in the order" meaning "near in time".
         now, trial = _encode(a, prices, current), _encode(a, prices, current)
-        walk, round_began = _Walk(now, trial, best, best_standing, np.zeros(len(a.host)), random), clock()
+        walk, round_began = _Walk(now, trial, best, best_standing, np.zeros(len(a.host)), stream), clock()
         _anneal(
             a, prices, walk, moves, unit * HEAT[0] * (HEAT[1] / HEAT[0]) ** spent, SMOOTHING * (1 - spent)
         )

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from graphsched.core.arrays import offsets_of
+
 Dag = tuple[list[tuple[int, int]], np.ndarray]
 
 
@@ -11,7 +13,7 @@ def _layers(tasks: int, width: float, rng: np.random.Generator) -> Dag:
     """Each task has a parent in the layer before, and perhaps more from the last two."""
     sizes = 1 + rng.poisson(max(width - 1, 0), tasks)
     stage = np.repeat(np.arange(tasks), sizes)[:tasks]
-    first = np.concatenate([[0], np.cumsum(sizes)])
+    first = offsets_of(sizes)
     child = np.flatnonzero(stage > 0)
     extra = np.repeat(child, rng.poisson(rng.uniform(0.2, 2), len(child)))
     main = rng.integers(first[stage[child] - 1], first[stage[child]])
@@ -35,7 +37,7 @@ def gnp(tasks: int, rng: np.random.Generator) -> Dag:
 
 def _stages(widths: list[int], rng: np.random.Generator) -> Dag:
     """Stages of equal width are pipelines; otherwise the wider side is shared out over the narrower."""
-    first, edges = np.concatenate([[0], np.cumsum(widths)]).tolist(), []
+    first, edges = offsets_of(widths).tolist(), []
     for stage in range(1, len(widths)):
         above, below = widths[stage - 1], widths[stage]
         links = max(above, below)

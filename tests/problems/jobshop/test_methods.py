@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import graphsched
 from graphsched import InputError, core
-from graphsched.core import Actions, check_conformance, compiled, get_problem
+from graphsched.core import Actions, arrays, check_conformance, compiled, get_problem
 from graphsched.problems import jobshop
 from graphsched.problems.jobshop import Placement, Schedule, Shop
 from tests.running import run
@@ -56,7 +56,7 @@ def test_conformance():
 
 
 def test_it_uses_only_the_public_interface():
-    public = {"graphsched.core": core.__all__, "graphsched.core.compiled": compiled.__all__}
+    public = {module.__name__: module.__all__ for module in (core, arrays, compiled)}
     trees = (ast.parse(file.read_text()) for file in Path(jobshop.__file__).parent.rglob("*.py"))
     imports = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     for node in imports:
