@@ -80,6 +80,15 @@ def _loss(
     return loss, [x.mean().item() for x in (policy_loss, value_loss, entropy, kl, clipped)]
 
 
+def _places_by_work(rollout: Rollout, settings: PpoSettings) -> np.ndarray:
+    """For each instance, how many others had fewer candidates."""
+    counts = (
+        np.bincount(d.episode // settings.repeats, np.diff(d.offsets), settings.instances)
+        for d in (move.decisions for move in rollout.moves)
+    )
+    return np.argsort(np.argsort(sum(counts), kind="stable"))
+
+
 def update(
     policy: Policy,
     optimizer: torch.optim.Optimizer,
@@ -91,6 +100,9 @@ def update(
     """One PPO update. Returns the mean of each of STATISTICS over its gradient steps."""
     targets, log = _targets(rollout, settings), []
     usable, instance = complete(rollout.transitions), rollout.transitions.episode // settings.repeats
+    if ranks and ranks.count > 1:
+        # Ranks draw the same permutation, so they then meet minibatches of like work, and wait less.
+        instance = _places_by_work(rollout, settings)[instance]
     for _ in range(settings.epochs):
         # Minibatches of whole instances: each graph is then encoded once in a pass.
         batch_of = rng.permutation(settings.instances)[instance] % settings.minibatches
