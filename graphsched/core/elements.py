@@ -11,6 +11,7 @@ from graphsched.core.errors import InputError, nearest, unknown
 from graphsched.core.limits import ITEMS, NESTING
 
 T = TypeVar("T")
+_WHOLE = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")
 
 
 @dataclass(slots=True)
@@ -42,7 +43,7 @@ class Element:
     def integer(self, name: str, default: int | None = None, least: int = 0, most: int = 2**31 - 1) -> int:
         if default is not None and name not in self.attributes:
             return default
-        found = re.fullmatch(r"([+-]?[0-9]{1,18})(\.0*)?", self.text(name))
+        found = _WHOLE.fullmatch(self.text(name))
         if not (found and least <= int(found[1]) <= most):
             raise self.error(f"{name} '{self.text(name)[:40]}' is not a whole number from {least} to {most}")
         return int(found[1])

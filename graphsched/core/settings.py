@@ -21,9 +21,10 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         if isinstance(data, Mapping):
+            known = cls.model_fields
             for key in data:
-                if key not in cls.model_fields:
-                    raise ValueError(unknown("key", key, cls.model_fields))
+                if key not in known:
+                    raise ValueError(unknown("key", key, known))
         return data
 
 

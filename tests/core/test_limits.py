@@ -1,3 +1,4 @@
+import gc
 import gzip
 import subprocess
 import sys
@@ -17,6 +18,14 @@ def test_a_file_is_read_up_to_its_limit_and_no_further(pack, variable, write, mo
     assert len(read_text(write("a", pack(b"x" * 2**21)))) == 2**21
     with pytest.raises(InputError, match=f"a: .*limit of 2; set GRAPHSCHED_MAX_{variable}"):
         read_text(write("a", pack(b"x" * (2**21 + 1))))
+
+
+def test_reading_leaves_the_garbage_collector_as_it_was_also_after_an_error(tmp_path):
+    for switch, on in ((gc.disable, False), (gc.enable, True)):
+        switch()
+        with pytest.raises(InputError):
+            graphsched.read("jobshop", tmp_path / "absent")
+        assert gc.isenabled() == on
 
 
 CAPPED = """
