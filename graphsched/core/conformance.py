@@ -3,13 +3,13 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from graphsched.core.env import Actions, Decisions, Env
+from graphsched.core.env import Actions, Decisions, Env, RelationalEnv
 from graphsched.core.problem import Problem, Report
-from graphsched.core.schema import Graph, Schema
+from graphsched.core.schema import Graph, Relation, Schema
 from graphsched.core.sizes import parse_size
 
 
@@ -104,6 +104,18 @@ def _check_baselines_and_files(problem: Problem[Any, Any], instance: Any, graph:
             )
 
 
+def _check_live_edges(relation: Relation, env: Env, decisions: Decisions, sources: np.ndarray) -> None:
+    """`sources` [C] counts the nodes from which each candidate's edges may come."""
+    what = f"the live edge type {relation.name}"
+    _require(hasattr(env, "live_edges"), f"{what} needs an environment with live_edges")
+    offsets, source, weight, features = cast(RelationalEnv, env).live_edges(decisions)
+    whole = offsets.shape == (len(sources) + 1,) and offsets[0] == 0 and offsets[-1] == len(source)
+    _require(whole and offsets.dtype == np.int64 and (np.diff(offsets) >= 0).all(), f"{what} has bad offsets")
+    _check_nodes(what, source, np.repeat(sources, np.diff(offsets)))
+    _check_features(what, features, len(source), relation.features)
+    _check_features(f"the weight of {what}", weight[:, None], len(source), 1)
+
+
 def _check_decisions(schema: Schema, env: Env, decisions: Decisions, graphs: Sequence[Graph]) -> None:
     role, rows, counts = schema.roles[decisions.role], len(decisions.episode), np.diff(decisions.offsets)
     _require(len(counts) == rows > 0 and (counts > 0).all(), f"a {role.name} decision has no candidate")
@@ -115,6 +127,8 @@ def _check_decisions(schema: Schema, env: Env, decisions: Decisions, graphs: Seq
     for column, kind in zip(decisions.nodes.T, role.candidate, strict=True):
         _check_nodes(f"a {role.name} candidate", column, np.repeat(sizes[kind], counts))
     _check_nodes(f"a {role.name} agent", decisions.agent, sizes[role.agent] if role.agent else 1)
+    if role.relation:
+        _check_live_edges(role.relation, env, decisions, np.repeat(sizes[role.relation.source], counts))
     episode = int(decisions.episode[0])
     for kind, count in schema.live.items():
         _check_features(f"live {kind}", env.live(episode)[kind], len(graphs[episode].nodes[kind]), count)

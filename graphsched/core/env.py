@@ -6,6 +6,19 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 
+class LiveEdges(NamedTuple):
+    """The E edges of a role's `Relation` into the C candidates of some decisions."""
+
+    offsets: np.ndarray
+    """int64 [C + 1]: candidate c receives the edges offsets[c] to offsets[c + 1], which may be none."""
+    source: np.ndarray
+    """int64 [E]"""
+    weight: np.ndarray
+    """float32 [E]: multiplies the edge's message. A candidate's should add up to about 1 at most."""
+    features: np.ndarray
+    """float32 [E, Relation.features]"""
+
+
 class Decisions(NamedTuple):
     """The D pending decisions of one role, with their C feasible candidates laid end to end.
 
@@ -31,6 +44,8 @@ class Decisions(NamedTuple):
     """int64 [C, len(Role.candidate)]"""
     features: np.ndarray
     """float32 [C, Role.features]"""
+    edges: LiveEdges | None = None
+    """An environment leaves this out. A player that needs them asks `RelationalEnv.live_edges`."""
 
 
 class Actions(NamedTuple):
@@ -77,3 +92,8 @@ class Env(Protocol):
 
     def solution(self, episode: int) -> Any:
         """The solution of an episode that has ended."""
+
+
+class RelationalEnv(Env, Protocol):
+    def live_edges(self, decisions: Decisions) -> LiveEdges:
+        """Into the candidates of an entry of the last `observe`, whose role has a relation."""

@@ -11,6 +11,16 @@ EdgeType = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
+class Relation:
+    """A type of live edge: one that leads from a node to a candidate, and lasts for one decision."""
+
+    name: str
+    source: str
+    """A node type."""
+    features: int
+
+
+@dataclass(frozen=True)
 class Role:
     """One kind of decision."""
 
@@ -25,6 +35,8 @@ class Role:
     """The type of the acting node, if there is one."""
     action: Literal["choice", "choice+value", "values"] = "choice"
     """Choose a candidate; choose one and a real number for it; or give a real number to every one."""
+    relation: Relation | None = None
+    """With one, the environment is a `RelationalEnv`."""
 
 
 @dataclass(frozen=True)

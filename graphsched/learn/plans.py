@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from graphsched.core.errors import InputError
 from graphsched.core.files import is_in_use
+from graphsched.core.settings import merged
 from graphsched.learn.recipe import (
     BUDGET,
     DEFAULT_MINUTES,
@@ -15,7 +16,7 @@ from graphsched.learn.recipe import (
     read_recipe,
     resolve,
 )
-from graphsched.nn.model import LATEST, RECIPE, Model, open_model
+from graphsched.nn.model import LATEST, RECIPE, UNSTATED, Model, open_model
 from graphsched.nn.settings import LAYER_KEYS, NetworkSettings
 
 _MAY_CHANGE_ON_RESUME = {*BUDGET, "device", "threads"}
@@ -75,7 +76,7 @@ def resolved_members(
 
 def _resumed(stated: dict[str, Any], new_budget: bool, where: object, out: Path) -> Plan:
     """What the run in `out` was doing."""
-    stored = read_recipe(out / RECIPE)
+    stored = merged({**UNSTATED, "ppo": {"encoder_share": 1.0}}, read_recipe(out / RECIPE))
     if "problem" not in stored:
         raise InputError("is a joint run; resume it with its own recipe", out)
     stated = {key: value for key, value in stated.items() if new_budget or key not in BUDGET}

@@ -51,6 +51,9 @@ class PpoSettings(UpdateSettings):
     """How far a probability ratio may move from 1 before its gradient stops."""
     value_weight: float = Field(default=0.5, ge=0)
     """Weight of the critic's loss."""
+    encoder_share: float = Field(default=1.0, gt=0)
+    """The encoder's learning rate over the heads'. Where rewards are noisy, embeddings that move as fast as
+    the heads drift, and cost more than they bring."""
 
 
 class DdpgSettings(UpdateSettings):

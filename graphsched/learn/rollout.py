@@ -8,6 +8,7 @@ import numpy as np
 from graphsched.core.arrays import offsets_of
 from graphsched.core.env import Actions, Decisions, Env
 from graphsched.core.schema import Graph
+from graphsched.nn.hop import joined
 from graphsched.nn.player import Move, Player
 from graphsched.nn.policy import Policy
 
@@ -64,7 +65,8 @@ class _Ledger:
 def _join(moves: Sequence[Move]) -> Move:
     decisions, snapshot, actions, log_prob, value = zip(*moves, strict=True)
     offsets = offsets_of(np.concatenate([np.diff(each.offsets) for each in decisions]))
-    fixed = {"role": decisions[0].role, "offsets": offsets}
+    edges = decisions[0].edges and joined([each.edges for each in decisions])
+    fixed = {"role": decisions[0].role, "offsets": offsets, "edges": edges}
     columns = zip(Decisions._fields, zip(*decisions, strict=True), strict=True)
     return Move(
         Decisions._make(fixed[name] if name in fixed else np.concatenate(parts) for name, parts in columns),

@@ -51,7 +51,7 @@ class Trainer:
             (policy.encoder.layers if recipe.network.weights == "shared" else policy.encoder).requires_grad_(
                 False
             )
-        groups = [policy, self._ddpg.critic] if self._ddpg else [policy]
+        groups = [policy, self._ddpg.critic] if self._ddpg else [policy.encoder, policy.heads]
         self.optimizer = torch.optim.Adam(
             [{"params": each.parameters()} for each in groups], betas=(0.9, 0.99), eps=1e-6, fused=True
         )
@@ -93,8 +93,8 @@ class Trainer:
             rate, entropy = rate * (1 - self.spent), entropy * (1 - self.spent)
         elif settings.decay == "sqrt":
             rate /= math.sqrt(1 + progress.update / 50)
-        rates = (rate * recipe.ddpg.actor_share, rate) if self._ddpg else (rate,)
-        for group, own in zip(self.optimizer.param_groups, rates, strict=True):
+        share = recipe.ddpg.actor_share if self._ddpg else recipe.ppo.encoder_share
+        for group, own in zip(self.optimizer.param_groups, (rate * share, rate), strict=True):
             group["lr"] = own
 
         rng, common = self._generators()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from graphsched.core.compiled import inline, kernel
 from graphsched.core.env import Decisions
 from graphsched.nn.heads import Head, Tables
+from graphsched.nn.hop import received
 
 Arrays = tuple[np.ndarray, ...]
 _NO_VALUES = np.empty(0, np.float32)
@@ -34,8 +35,8 @@ def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray
 
     `tables` and `first` are the graph's, the agent's, then the candidate's.
     """
-    feature_map, context_map, own, peers, last, biases = weights
-    agent, context, offsets, nodes, features = seen
+    feature_map, message_map, context_map, own, peers, last, biases = weights
+    agent, context, offsets, nodes, features, messages = seen
     hidden, narrow = own.shape
     h, scores = np.empty((len(nodes), hidden), np.float32), np.empty((2, len(nodes)), np.float32)
     shared, means = np.empty(hidden, np.float32), np.empty((len(graph), hidden), np.float32)
@@ -53,6 +54,7 @@ def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray
                 for k in range(hidden):
                     h[c, k] += embedding[k]
             _add_product(h[c], features[c], feature_map)
+            _add_product(h[c], messages[c], message_map)
             for k in range(hidden):
                 h[c, k] = max(h[c, k], np.float32(0))
                 pooled[k] += h[c, k]
@@ -113,7 +115,11 @@ class Actor:
         if head.mean is not None and head.log_std is not None:
             last[1], biases[1] = _array(head.mean.weight), _array(head.mean.bias)
             self._log_std = _array(head.log_std[None])
-        maps = head.feature_map, head.context_map, head.own.weight.T, head.peers.weight.T
+        self._hop, message_map = None, head.feature_map[:0]
+        if head.hop and tables.source is not None:
+            self._hop = tables.source.numpy(), head.hop.edge_map.detach(), first[head.hop.source]
+            message_map = head.hop.out
+        maps = head.feature_map, message_map, head.context_map, head.own.weight.T, head.peers.weight.T
         self._weights = (*map(_array, maps), last, biases)
         self._critic = _critic_weights(head) if critic else None
         agents = tables.graph.new_zeros(1, 2 * head.hidden) if tables.agent is None else tables.agent
@@ -123,9 +129,16 @@ class Actor:
             [first[kind] if kind else unused for kind in (None, role.agent, *role.candidate)]
         )
 
+    def _messages(self, d: Decisions, graph: np.ndarray) -> np.ndarray:
+        if not (self._hop and d.edges):
+            return np.empty((len(d.nodes), 0), np.float32)
+        sent, edge_map, first = self._hop
+        along = (torch.from_numpy(d.edges.features) @ edge_map).numpy()
+        return received(sent, along, d.edges, first[graph].repeat(d.offsets[1:] - d.offsets[:-1]))
+
     def __call__(self, d: Decisions, graph: np.ndarray) -> Arrays:
         """The fields of `Scores`, each decision on its `graph`."""
-        seen = d.agent, d.context, d.offsets, d.nodes, d.features
+        seen = d.agent, d.context, d.offsets, d.nodes, d.features, self._messages(d, graph)
         (scores, pooled), values = _score(self._weights, self._tables, self._first, graph, seen), _NO_VALUES
         if self._critic:
             inputs = pooled, np.array(d.context, order="C"), np.array(d.state, order="C")

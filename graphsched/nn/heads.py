@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphsched.core.schema import Role, Schema
+from graphsched.nn.hop import Hop, Inflow
 from graphsched.nn.ragged import Segments
 from graphsched.nn.settings import NetworkSettings
 
@@ -20,6 +21,8 @@ class Tables(NamedTuple):
     """[nodes, 2 H]: the actor's half, then the critic's."""
     graph: Tensor
     """[graphs, 2 H]"""
+    source: Tensor | None
+    """[nodes, M]: what each node sends along live edges."""
 
 
 class Query(NamedTuple):
@@ -32,6 +35,7 @@ class Query(NamedTuple):
     features: Tensor
     context: Tensor
     state: Tensor
+    inflow: Inflow | None
 
 
 class Scores(NamedTuple):
@@ -46,9 +50,9 @@ class Scores(NamedTuple):
 
 
 class Head(nn.Module):
-    r"""For candidate c of decision d, with node embeddings e and the mean g of the graph's embeddings:
+    r"""For candidate c of decision d, with node embeddings e, their mean g, and m from the `Hop` if any:
 
-        h_c   = relu(W [features_c, e of c's nodes, context_d, e_agent, g])
+        h_c   = relu(W [features_c, e of c's nodes, context_d, e_agent, g] + m_c)
         out_c = w . relu(U h_c + V mean_c h_c)
         value = MLP(mean_c h_c, context_d, state_d, e_agent, g)
 
@@ -73,6 +77,9 @@ class Head(nn.Module):
         self.log_std = None if role.action == "choice" else nn.Parameter(torch.tensor(-0.5))
         self.critic_input = nn.Linear(hidden + role.context + schema.state, hidden)
         self.critic = nn.Sequential(nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.hop = None
+        if role.relation and settings.keeps_live_edges(role):
+            self.hop = Hop(role.relation, width, settings.message_width, hidden)
         # The live features carry most of the signal at first; embeddings earn their weight in training.
         with torch.no_grad():
             for weight in (*self.node_maps.parameters(), self.graph_map.weight):
@@ -81,7 +88,9 @@ class Head(nn.Module):
     def tables(self, embeddings: Mapping[str, Tensor], summary: Tensor) -> Tables:
         maps = zip(self.role.candidate, self.node_maps, strict=True)
         agent = self.agent_map(embeddings[self.role.agent]) if self.agent_map and self.role.agent else None
-        return Tables([project(embeddings[kind]) for kind, project in maps], agent, self.graph_map(summary))
+        source = self.hop.node_map(embeddings[self.hop.source]) if self.hop else None
+        candidate = [project(embeddings[kind]) for kind, project in maps]
+        return Tables(candidate, agent, self.graph_map(summary), source)
 
     def forward(self, tables: Tables, query: Query, critic: bool) -> Scores:
         shared = tables.graph.index_select(0, query.graph)
@@ -91,6 +100,8 @@ class Head(nn.Module):
         h = query.segments.spread(torch.addmm(for_actor, query.context, self.context_map))
         for table, nodes in zip(tables.candidate, query.nodes, strict=True):
             h = h.add_(table.index_select(0, nodes))
+        if self.hop and tables.source is not None and query.inflow:
+            h = h.addmm_(self.hop(tables.source, query.inflow), self.hop.out)
         h = h.addmm_(query.features, self.feature_map).relu_()
         pooled = query.segments.mean(h)
         out = query.segments.spread(self.peers(pooled)).addmm_(h, self.own.weight.T).relu_()

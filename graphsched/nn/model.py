@@ -13,13 +13,15 @@ from safetensors.torch import save
 from graphsched.core.errors import InputError
 from graphsched.core.files import bundled, require_format, write_atomic
 from graphsched.core.registry import get_problem
-from graphsched.core.settings import Record, Settings, validate
+from graphsched.core.settings import Record, Settings, merged, validate
 from graphsched.nn.policy import Policy
 from graphsched.nn.settings import NetworkSettings
 
 FORMAT = 1
 SHIPPED, BEST, LATEST = "model.safetensors", "best.safetensors", "latest.safetensors"
 RECIPE = "recipe.toml"
+UNSTATED = {"network": {"message_width": 0}}
+"""What a stored model or run that does not state these settings was made with."""
 _WEIGHTS = "policy."
 
 
@@ -72,7 +74,7 @@ def read_model(path: Path) -> tuple[Model, dict[str, Any], dict[str, torch.Tenso
     except (SafetensorError, OSError, KeyError, ValueError) as error:
         raise InputError(f"is not a whole graphsched model ({error})", path) from None
     require_format(stored.get("format"), FORMAT, path)
-    header = validate(_Header, stored, path)
+    header = validate(_Header, merged(UNSTATED, stored), path)
     problem = get_problem(header.problem)
     if header.schema_version != problem.schema.version:
         cause = (

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 
-from graphsched.core.env import Actions, Decisions, Env
+from graphsched.core.env import Actions, Decisions, Env, RelationalEnv
 from graphsched.core.schema import Graph
 from graphsched.nn.actor import Actor
 from graphsched.nn.batch import with_live
@@ -87,6 +87,13 @@ class Player:
                     table[rows[kind]] = update
                 if role.agent and old.agent is not None and new.agent is not None:
                     old.agent[rows[role.agent]] = new.agent
+                if role.relation and old.source is not None and new.source is not None:
+                    old.source[rows[role.relation.source]] = new.source
+
+    def _with_edges(self, decisions: Decisions) -> Decisions:
+        if self._policy.role_heads[decisions.role][0].hop is None:
+            return decisions
+        return decisions._replace(edges=cast(RelationalEnv, self._env).live_edges(decisions))
 
     def _score(self, decisions: Decisions) -> Sequence[Any]:
         """Logits, means, log standard deviations, and the critic's values if the player is learning."""
@@ -103,7 +110,7 @@ class Player:
             self._refresh(pending, self._period)
         self._steps += 1
         moves = []
-        for decisions in pending:
+        for decisions in map(self._with_edges, pending):
             episode, role = decisions.episode, self._policy.schema.roles[decisions.role]
             *outputs, value = self._score(decisions)
             actions, log_prob = sample(role, outputs, decisions.offsets, greedy[episode], rng)

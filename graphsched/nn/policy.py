@@ -13,6 +13,7 @@ from graphsched.core.schema import Graph, Role, Schema
 from graphsched.nn.batch import collate, first_nodes
 from graphsched.nn.encoder import Encoder
 from graphsched.nn.heads import Head, Query, Scores, Tables
+from graphsched.nn.hop import Inflow, edges_into
 from graphsched.nn.ragged import Segments, candidates_of
 from graphsched.nn.settings import NetworkSettings
 
@@ -32,7 +33,8 @@ def select(decisions: Decisions, rows: np.ndarray) -> tuple[Decisions, np.ndarra
     d = decisions
     per_row = (column[rows] for column in (d.episode, d.stream, d.agent, d.context, d.state))
     nodes, features = d.nodes.take(candidates, axis=0), d.features.take(candidates, axis=0)
-    return Decisions._make((d.role, *per_row, offsets, nodes, features)), candidates
+    edges = d.edges and edges_into(d.edges, candidates)
+    return Decisions._make((d.role, *per_row, offsets, nodes, features, edges)), candidates
 
 
 def query_of(
@@ -46,11 +48,11 @@ def query_of(
     ]
     agent = decisions.agent + first[role.agent][graph] if role.agent else decisions.agent
     rest = (agent, graph, decisions.features, decisions.context, decisions.state)
-    return Query(
-        Segments.of(counts, device),
-        [torch.from_numpy(column).to(device) for column in nodes],
-        *(torch.from_numpy(array).to(device) for array in rest),
-    )
+    inflow = None
+    if role.relation and decisions.edges:
+        inflow = Inflow(decisions.edges, first[role.relation.source][graph].repeat(counts))
+    columns, tensors = ([torch.from_numpy(x).to(device) for x in arrays] for arrays in (nodes, rest))
+    return Query._make((Segments.of(counts, device), columns, *tensors, inflow))
 
 
 def summary_of(embeddings: Mapping[str, Tensor], first: Mapping[str, np.ndarray]) -> Tensor:

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.registry import encoder_names
-from graphsched.core.schema import EdgeType, Schema
+from graphsched.core.schema import EdgeType, Role, Schema
 from graphsched.core.settings import Settings
 
 LAYER_KEYS = ("encoder", "depth", "width", "attention_heads", "aggregation", "weights")
@@ -32,6 +32,8 @@ class NetworkSettings(Settings):
     """A layer has weights for each node and edge type, or one set that fits any problem."""
     drop_edges: tuple[str, ...] = ()
     """Edge types that carry no messages, each as its relation or as source/relation/target."""
+    message_width: int = Field(default=16, ge=0, le=4096)
+    """Size of a message along a live edge, where the problem has those; with 0 they carry none."""
     refresh: str = "never"
     """When live state is written to the nodes and encoded again: "never", "always", "every-K"
     decisions, or "N-times" an episode."""
@@ -65,12 +67,17 @@ class NetworkSettings(Settings):
     def kept_edges(self, schema: Schema) -> dict[EdgeType, int]:
         """The edge types that carry messages, with their feature counts."""
         names = {kind: (kind[1], "/".join(kind)) for kind in schema.edges}
-        known = list(dict.fromkeys(name for own in names.values() for name in own))
+        live = [role.relation.name for role in schema.roles if role.relation]
+        known = list(dict.fromkeys([*(name for own in names.values() for name in own), *live]))
         for name in self.drop_edges:
             if name not in known:
                 raise InputError(unknown("edge type", name, known), None, "network.drop_edges")
         dropped = set(known if self.encoder == "none" else self.drop_edges)
         return {kind: count for kind, count in schema.edges.items() if dropped.isdisjoint(names[kind])}
+
+    def keeps_live_edges(self, role: Role) -> bool:
+        passes = self.encoder != "none" and self.message_width > 0
+        return passes and role.relation is not None and role.relation.name not in self.drop_edges
 
     def refresh_periods(self, lengths: np.ndarray) -> np.ndarray:
         """Steps between encoder passes, for episodes of these lengths. Not for "never"."""

@@ -5,6 +5,7 @@ from graphsched import InputError
 from graphsched.core import Graph, check_conformance, get_problem, register
 from graphsched.core.registry import problem_names
 from graphsched.games.problem import GameProblem
+from graphsched.problems.jobshop.env import LockstepEnv
 from tests.toy import Relay, RelayEnv
 
 
@@ -52,6 +53,21 @@ class OffersAMissingNode(Relay):
 def test_a_broken_problem_fails_with_its_fault(problem, message):
     with pytest.raises(AssertionError, match=message):
         check_conformance(problem(), ["2x3", "4x2"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda edges: edges._replace(source=edges.source + 99), "does not exist"),
+        (lambda edges: edges._replace(offsets=edges.offsets[1:]), "bad offsets"),
+        (lambda edges: edges._replace(weight=edges.weight * np.nan), "weight .* not finite"),
+    ],
+)
+def test_broken_live_edges_fail_with_their_fault(fault, message, monkeypatch):
+    whole = LockstepEnv.live_edges
+    monkeypatch.setattr(LockstepEnv, "live_edges", lambda *given: fault(whole(*given)))
+    with pytest.raises(AssertionError, match=message):
+        check_conformance(get_problem("jobshop"), ["4x3"])
 
 
 def test_the_registry_suggests_a_name_and_protects_built_in_ones():

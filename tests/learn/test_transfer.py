@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import parameters_to_vector
 
 import graphsched
 from graphsched import InputError
@@ -24,6 +25,17 @@ def latest(folder):
 
 def same(one, other):
     return all(map(torch.equal, one.parameters(), other.parameters()))
+
+
+def test_the_encoder_learns_at_its_share_of_the_rate(tmp_path):
+    def after(updates, share):
+        out, ppo = tmp_path / f"{updates}-{share}", {**SMALL["ppo"], "encoder_share": share}
+        graphsched.train("relay", out=out, updates=updates, **{**SMALL, "ppo": ppo})
+        return [parameters_to_vector(part.parameters()) for part in (latest(out).encoder, latest(out).heads)]
+
+    start, whole, tenth = after(0, 1.0), after(1, 1.0), after(1, 0.1)
+    torch.testing.assert_close(whole[0] - start[0], 10 * (tenth[0] - start[0]))
+    assert torch.equal(whole[1], tenth[1]) and not torch.equal(whole[0], tenth[0])
 
 
 def test_a_curriculum_adds_sizes_as_the_budget_is_spent():

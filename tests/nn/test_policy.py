@@ -15,11 +15,15 @@ from graphsched.nn.settings import NetworkSettings
 CHOICE, NOTHING = Role("r", ("n",), 1), torch.empty(0)
 
 
-def setup(name, sizes, repeats=1, **settings):
+def setup(name, sizes, repeats=1, lively=False, **settings):
+    """A `lively` policy has messages along live edges from the start."""
     torch.manual_seed(0)
     problem, instances = get_problem(name), [graphsched.generate(name, size)[0] for size in sizes]
     graphs = [problem.graph(instance) for instance in instances]
     policy = Policy.for_graph(problem.schema, NetworkSettings(**settings), graphs[0])
+    for key, weight in policy.named_parameters():
+        if lively and ".hop." in key:
+            torch.nn.init.normal_(weight, std=0.3)
     return policy, problem.env(instances, repeats, np.random.default_rng(0), problem.env_settings()), graphs
 
 
@@ -53,7 +57,7 @@ def test_likelihood_matches_torch_and_has_finite_gradients_at_the_extremes():
 @pytest.mark.parametrize("refresh", ["never", "always", "every-5", "4-times"])
 def test_an_episode_plays_the_same_alone_and_in_a_batch(refresh):
     def objectives(sizes):
-        policy, env, graphs = setup("workflow", sizes, refresh=refresh)
+        policy, env, graphs = setup("workflow", sizes, lively=True, refresh=refresh)
         play(policy, env, graphs, np.ones(len(sizes), bool), np.random.default_rng(0))
         return env.objectives().tolist()
 
@@ -73,7 +77,7 @@ def test_refresh_sets_how_often_the_encoder_runs(refresh, passes):
 @pytest.mark.parametrize("name", ["workflow", "edge", "relay"])
 @pytest.mark.parametrize("refresh", ["never", "every-5"])
 def test_the_compiled_head_moves_and_values_as_the_network_does(name, refresh):
-    policy, env, graphs = setup(name, ["9x2", "14x4"], repeats=2, refresh=refresh)
+    policy, env, graphs = setup(name, ["9x2", "14x4"], repeats=2, lively=True, refresh=refresh)
     players = [Player(policy, env, graphs, learning=True) for _ in range(2)]
     assert players[0]._actors
     players[0]._actors = []

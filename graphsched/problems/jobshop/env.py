@@ -11,12 +11,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphsched.core import Actions, Decisions, Outcome
+from graphsched.core import Actions, Decisions, LiveEdges, Outcome
 from graphsched.core.compiled import kernel
 from graphsched.problems.jobshop.features import CONTEXT, FEATURES, STATE, describe_conflict, describe_offers
 from graphsched.problems.jobshop.floor import Floor, advance, new_floor, place
 from graphsched.problems.jobshop.instance import Schedule, Shop, schedule_of
 from graphsched.problems.jobshop.outlook import OPENING_SURVEYS, survey
+from graphsched.problems.jobshop.rivals import edges_into_offers
 
 LIVE = {"operation": 3, "job": 2, "machine": 3}
 
@@ -96,6 +97,9 @@ class LockstepEnv:
         self._seen = _step(self._floor, self._flexible, self._seen[0], actions[0].choice)
         before, self._estimates = self._estimates, self._floor.episodes["estimate"].copy()
         return Outcome((before - self._estimates) * self._scale, 1.0 * (self._floor.episodes["offers"] > 0))
+
+    def live_edges(self, decisions: Decisions) -> LiveEdges:
+        return edges_into_offers(self._floor, decisions.episode, len(decisions.nodes))
 
     def _parts(self, episode: int) -> tuple[Shop, np.ndarray, np.ndarray, np.ndarray]:
         """The episode's shop, rows, jobs and machines."""

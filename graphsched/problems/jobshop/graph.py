@@ -6,6 +6,7 @@ from graphsched.core import Edges, Graph, Role, Schema, per_instance
 from graphsched.problems.jobshop.env import LIVE, opened
 from graphsched.problems.jobshop.features import CONTEXT, FEATURES, STATE
 from graphsched.problems.jobshop.instance import Shop
+from graphsched.problems.jobshop.rivals import CONTENDS
 
 SCHEMA = Schema(
     nodes={"operation": 5, "job": 2, "machine": 3},
@@ -17,7 +18,7 @@ SCHEMA = Schema(
         ("operation", "runs-on", "machine"): 2,
         ("machine", "runs", "operation"): 2,
     },
-    roles=(Role("machine.next", ("operation", "machine"), FEATURES, CONTEXT),),
+    roles=(Role("machine.next", ("operation", "machine"), FEATURES, CONTEXT, relation=CONTENDS),),
     live=LIVE,
     state=STATE,
 )

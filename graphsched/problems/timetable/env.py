@@ -17,7 +17,7 @@ import numpy as np
 
 from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import kernel
-from graphsched.core.env import Actions, Decisions, Outcome
+from graphsched.core.env import Actions, Decisions, LiveEdges, Outcome
 from graphsched.core.memo import per_instance
 from graphsched.core.ordered import Troubles
 from graphsched.core.settings import Settings
@@ -45,6 +45,7 @@ from graphsched.problems.timetable.outlook import (
     new_outlook,
     note_placed,
 )
+from graphsched.problems.timetable.rivals import edges_into_offers
 from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.troubles import troublemakers, with_blockers
 
@@ -114,6 +115,15 @@ class _Pass:
         self.turn, self.context, self.state, self.nodes, self.features, self._foreseen = answer
         return before - self._foreseen
 
+    def live_edges(self) -> tuple[np.ndarray, ...]:
+        return edges_into_offers(
+            self.model, self.outlook, self._turns, self.order[self.turn], self._offers, self.features
+        )
+
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        return np.argsort(self.order)
+
     @cached_property
     def ending(self) -> Snapshot:
         """Once the pass has ended: with the students moved to suit it."""
@@ -182,6 +192,11 @@ class LockstepEnv:
                 reward[episode] = 0.0 if len(each.nodes) else each.reference_reward()
         self._running = [episode for episode in self._running if discount[episode]]
         return Outcome(reward, discount)
+
+    def live_edges(self, decisions: Decisions) -> LiveEdges:
+        parts = (self._passes[episode].live_edges() for episode in self._running)
+        counts, *columns = map(np.concatenate, zip(*parts, strict=True))
+        return LiveEdges(offsets_of(counts), *columns)
 
     def live(self, episode: int) -> dict[str, np.ndarray]:
         each = self._passes[episode]

@@ -9,6 +9,7 @@ from graphsched.problems.timetable.baselines import first_order, hard_degrees, o
 from graphsched.problems.timetable.draft import foresight_of
 from graphsched.problems.timetable.features import CONTEXT, FEATURES, LIVE, STATE
 from graphsched.problems.timetable.instance import RULES, Term
+from graphsched.problems.timetable.rivals import LOSES_TO
 
 SCHEMA = Schema(
     nodes={"class": 9, "room": 3, "timeslot": 5, "distribution": len(RULES) + 3},
@@ -21,7 +22,7 @@ SCHEMA = Schema(
         ("distribution", "binds", "class"): 0,
         ("class", "shares-students", "class"): 1,
     },
-    roles=(Role("class.place", ("timeslot", "room"), FEATURES, CONTEXT, agent="class"),),
+    roles=(Role("class.place", ("timeslot", "room"), FEATURES, CONTEXT, agent="class", relation=LOSES_TO),),
     live={"class": LIVE},
     state=STATE,
 )

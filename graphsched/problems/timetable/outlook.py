@@ -114,14 +114,14 @@ def expected_cost(o: Outlook, c: int) -> float:
 
 
 @inline
-def _kept(o: Outlook, rule: np.record) -> float:
+def kept_by(o: Outlook, rule: np.record) -> float:
     """The factor on the appeal of an option that would break the rule."""
     return 0.0 if rule.cost == HARD else max(np.exp(-rule.cost / o.unit), 1e-12)
 
 
 @inline
 def _after_room_rule(m: Model, o: Outlook, rule: np.record, room: int) -> None:
-    k, kept = m.classes[rule.other], _kept(o, rule)
+    k, kept = m.classes[rule.other], kept_by(o, rule)
     for at in range(k.choices):
         if (m.choices[k.choice + at].room == room) != (rule.kind == a.SAME_ROOM):
             o.room_appeal[k.choice + at] = max(o.room_appeal[k.choice + at] * kept, _FAINTEST)
@@ -137,7 +137,7 @@ def note_placed(m: Model, b: Board, o: Outlook, c: int) -> None:
     for at in range(k.hard_tie, k.end):
         rule = m.rules[at]
         if o.prospects[rule.other].waiting:
-            other, kept = m.classes[rule.other], _kept(o, rule)
+            other, kept = m.classes[rule.other], kept_by(o, rule)
             if at >= k.room_rule:
                 _after_room_rule(m, o, rule, place.room)
             for option in range(other.option, other.option + (other.options if at < k.room_rule else 0)):
@@ -176,7 +176,7 @@ def taken_by_times(m: Model, o: Outlook, c: int, options: np.ndarray, taken: np.
         prospect, other = o.prospects[rule.other], m.classes[rule.other]
         if not (prospect.waiting and prospect.count):
             continue
-        lost, is_tie = 1 - _kept(o, rule), at < k.time_rule
+        lost, is_tie = 1 - kept_by(o, rule), at < k.time_rule
         for row in range(len(options)):
             time, count, mass = m.times[options[row]], 0.0, 0.0
             for option in range(other.option, other.option + other.options):
@@ -204,7 +204,7 @@ def taken_by_room_rules(m: Model, o: Outlook, c: int, room: int, taken: np.ndarr
                     )
                     count, mass = count + (appeal > 0), mass + appeal * o.room_appeal[other.choice + column]
         if count:
-            _add_loss(taken, prospect, count * (rule.cost == HARD), mass * (1 - _kept(o, rule)))
+            _add_loss(taken, prospect, count * (rule.cost == HARD), mass * (1 - kept_by(o, rule)))
 
 
 @hot

@@ -15,6 +15,7 @@ from graphsched import InputError, core
 from graphsched.core import Actions, arrays, check_conformance, compiled, get_problem
 from graphsched.problems import jobshop
 from graphsched.problems.jobshop import Placement, Schedule, Shop
+from graphsched.problems.jobshop.rivals import AHEAD, NEIGHBOURS
 from tests.running import run
 
 PROBLEM = get_problem("jobshop")
@@ -140,3 +141,14 @@ def test_published_figures(all_data):
 def test_the_shipped_model_on_brandimarte_and_taillard(all_data):
     assert gap(all_data, "mk") <= 15 and gap(all_data, "ta") <= 16.5
     assert gap(all_data, "mk", samples=100) <= 10
+
+
+def test_live_edges_come_from_other_jobs_on_the_machines_that_the_job_visits_next():
+    (shop,) = graphsched.generate("jobshop", f"{NEIGHBOURS + 1}x5", flexible=0.0)
+    env = PROBLEM.env([shop], 1, np.random.default_rng(0), None)
+    (decisions,), waiting = env.observe(), np.flatnonzero(env.live(0)["operation"][:, 0])
+    edges = env.live_edges(decisions)
+    for c, own in enumerate(decisions.nodes[:, 0]):
+        machines = [shop.machine[x] for x in waiting if shop.job[x] == shop.job[own] and 0 < x - own <= AHEAD]
+        rivals = [x for x in waiting if shop.job[x] != shop.job[own] and shop.machine[x] in machines]
+        assert rivals and sorted(edges.source[edges.offsets[c] : edges.offsets[c + 1]]) == rivals

@@ -15,6 +15,7 @@ from graphsched.problems.timetable.env import EnvSettings, LockstepEnv
 from graphsched.problems.timetable.generate import GeneratorSettings, generate_planted
 from graphsched.problems.timetable.graph import unit_of
 from graphsched.problems.timetable.instance import RULES
+from graphsched.problems.timetable.rivals import SHORTLIST
 from graphsched.problems.timetable.search import anneal, place
 from tests.problems.timetable.cases import tangle
 
@@ -113,6 +114,27 @@ def test_the_planted_timetable_is_feasible_with_its_students(seed):
     assert check(
         term, timetable_of(term, Snapshot(0, 0, np.array(places), Draft(term).roll.enrolled))
     ).feasible
+
+
+@pytest.mark.parametrize("kind", ["SameAttendees", "SameRoom", "DifferentRoom", "Precedence", "SameDays"])
+def test_live_edges_tell_what_each_waiting_class_loses_once_the_offer_is_taken(kind):
+    told = 0
+    for seed in range(12):
+        env, rng = LockstepEnv([tangle(seed, kind)], 1, EnvSettings()), np.random.default_rng(seed)
+        prospects = env._passes[0].outlook.prospects
+        while pending := env.observe():
+            edges, before = env.live_edges(pending[0]), prospects.copy()
+            counts = np.diff(edges.offsets)
+            assert (counts > 0).sum() == min(len(counts), SHORTLIST) * (len(counts) > 1)
+            choice = rng.choice(np.flatnonzero(counts)) if counts.any() else 0
+            env.step([Actions(np.array([choice]), np.empty(0))])
+            own, shares = slice(*edges.offsets[choice : choice + 2]), np.zeros((8, 2))
+            shares[edges.source[own]] = edges.features[own, 1:3] / 2
+            for c in np.flatnonzero(before["waiting"] * before["count"] * counts[choice]):
+                lost = [1 - prospects[name][c] / before[name][c] for name in ("count", "mass")]
+                assert shares[c] == pytest.approx(lost, abs=1e-5)
+                told += max(lost) > 0
+    assert told > 20
 
 
 def test_the_rewards_add_up_to_what_they_are_defined_as():
