@@ -52,8 +52,8 @@ class PpoSettings(UpdateSettings):
     value_weight: float = Field(default=0.5, ge=0)
     """Weight of the critic's loss."""
     encoder_share: float = Field(default=1.0, gt=0)
-    """The encoder's learning rate over the heads'. Where rewards are noisy, embeddings that move as fast as
-    the heads drift, and cost more than they bring."""
+    """The share of the learning rate for the encoder, and for the heads' maps of its embeddings. Where
+    rewards are noisy, embeddings that move at the full rate drift."""
 
 
 class DdpgSettings(UpdateSettings):

@@ -51,12 +51,20 @@ class Trainer:
             (policy.encoder.layers if recipe.network.weights == "shared" else policy.encoder).requires_grad_(
                 False
             )
-        groups = [policy, self._ddpg.critic] if self._ddpg else [policy.encoder, policy.heads]
         self.optimizer = torch.optim.Adam(
-            [{"params": each.parameters()} for each in groups], betas=(0.9, 0.99), eps=1e-6, fused=True
+            [{"params": each} for each in self._groups()], betas=(0.9, 0.99), eps=1e-6, fused=True
         )
         self.state = self._ddpg.state if self._ddpg else torch.nn.Module()
         """The learner's own networks, which checkpoints keep."""
+
+    def _groups(self) -> tuple[list[torch.nn.Parameter], ...]:
+        """The weights that learn at a share of the rate, and the others. Checkpoints count in this order."""
+        policy = self.model.policy
+        if self._ddpg:
+            return list(policy.parameters()), list(self._ddpg.critic.parameters())
+        slow = policy.embedding_parameters() if self.recipe.ppo.encoder_share != 1 else []
+        taken = set(slow)
+        return slow, [weight for weight in policy.parameters() if weight not in taken]
 
     def _start_from(self, start: Model) -> None:
         """Another problem's model lends its layers alone."""

@@ -85,6 +85,11 @@ class Head(nn.Module):
             for weight in (*self.node_maps.parameters(), self.graph_map.weight):
                 weight.mul_(0.2)
 
+    def embedding_maps(self) -> list[nn.Module]:
+        """The modules that read node embeddings."""
+        maps = (*self.node_maps, self.agent_map, self.graph_map, self.hop and self.hop.node_map)
+        return [each for each in maps if each is not None]
+
     def tables(self, embeddings: Mapping[str, Tensor], summary: Tensor) -> Tables:
         maps = zip(self.role.candidate, self.node_maps, strict=True)
         agent = self.agent_map(embeddings[self.role.agent]) if self.agent_map and self.role.agent else None

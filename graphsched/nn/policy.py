@@ -84,6 +84,11 @@ class Policy(nn.Module):
     def device(self) -> torch.device:
         return self.role_heads[0][0].feature_map.device
 
+    def embedding_parameters(self) -> list[nn.Parameter]:
+        """All that is behind the `Tables`: the encoder, and the heads' maps of its embeddings."""
+        maps = (each for heads in self.role_heads for head in heads for each in head.embedding_maps())
+        return [weight for part in (self.encoder, *maps) for weight in part.parameters()]
+
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 

@@ -31,7 +31,11 @@ def test_the_encoder_learns_at_its_share_of_the_rate(tmp_path):
     def after(updates, share):
         out, ppo = tmp_path / f"{updates}-{share}", {**SMALL["ppo"], "encoder_share": share}
         graphsched.train("relay", out=out, updates=updates, **{**SMALL, "ppo": ppo})
-        return [parameters_to_vector(part.parameters()) for part in (latest(out).encoder, latest(out).heads)]
+        policy = latest(out)
+        slow = policy.embedding_parameters()
+        assert set(policy.encoder.parameters()) < set(slow)
+        fast = [weight for weight in policy.parameters() if weight not in set(slow)]
+        return parameters_to_vector(slow), parameters_to_vector(fast)
 
     start, whole, tenth = after(0, 1.0), after(1, 1.0), after(1, 0.1)
     torch.testing.assert_close(whole[0] - start[0], 10 * (tenth[0] - start[0]))

@@ -48,13 +48,12 @@ def test_joining_and_selecting_keep_each_candidates_edges():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"encoder": "none"}, {"drop_edges": ["next-in-line"]}, {"message_width": 0}]
+    "settings", [{"encoder": "none"}, {"drop_edges": ["contends"]}, {"message_width": 0}]
 )
 def test_a_network_without_the_hop_sees_the_same_features_and_starts_as_one_with_it(settings):
     def moves(**own):
-        return collect(*setup("workflow", ["12x3"], quiet_start=True, **own), np.random.default_rng(0)).moves[
-            0
-        ]
+        parts = setup("jobshop", ["12x3"], quiet_start=True, **own)
+        return collect(*parts, np.random.default_rng(0)).moves[0]
 
     without, whole = moves(**settings), moves()
     assert without.decisions.edges is None and len(whole.decisions.edges.source)
@@ -63,7 +62,7 @@ def test_a_network_without_the_hop_sees_the_same_features_and_starts_as_one_with
 
 
 def test_a_message_depends_on_its_edge_and_its_source_and_reaches_only_its_own_decision():
-    policy, env, graphs = setup("workflow", ["12x3", "9x2"], lively=True)
+    policy, env, graphs = setup("jobshop", ["12x3", "9x2"], lively=True)
     (move,) = Player(policy, env, graphs, False).act(
         env.observe(), np.ones(2, bool), np.random.default_rng(0)
     )
@@ -74,7 +73,8 @@ def test_a_message_depends_on_its_edge_and_its_source_and_reaches_only_its_own_d
         return policy.score(policy.encode(graphs), changed, np.arange(2), False)[0].logits
 
     last = np.arange(len(edges.source)) == len(edges.source) - 1
-    for changes in ({"features": edges.features + last[:, None]}, {"source": (edges.source + last) % 9}):
+    source = np.where(last, (edges.source + 1) % 9, edges.source)
+    for changes in ({"features": edges.features + last[:, None]}, {"source": source}):
         moved = (logits(**changes) != logits()).numpy()
         assert moved[-1] and not moved[: d.offsets[1]].any()
 

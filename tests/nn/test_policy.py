@@ -55,9 +55,10 @@ def test_likelihood_matches_torch_and_has_finite_gradients_at_the_extremes():
 
 
 @pytest.mark.parametrize("refresh", ["never", "always", "every-5", "4-times"])
-def test_an_episode_plays_the_same_alone_and_in_a_batch(refresh):
+@pytest.mark.parametrize("name", ["workflow", "jobshop"])
+def test_an_episode_plays_the_same_alone_and_in_a_batch(name, refresh):
     def objectives(sizes):
-        policy, env, graphs = setup("workflow", sizes, lively=True, refresh=refresh)
+        policy, env, graphs = setup(name, sizes, lively=True, refresh=refresh)
         play(policy, env, graphs, np.ones(len(sizes), bool), np.random.default_rng(0))
         return env.objectives().tolist()
 
@@ -74,7 +75,7 @@ def test_refresh_sets_how_often_the_encoder_runs(refresh, passes):
     assert len(rollout.snapshots) == passes
 
 
-@pytest.mark.parametrize("name", ["workflow", "edge", "relay"])
+@pytest.mark.parametrize("name", ["workflow", "edge", "jobshop", "relay"])
 @pytest.mark.parametrize("refresh", ["never", "every-5"])
 def test_the_compiled_head_moves_and_values_as_the_network_does(name, refresh):
     policy, env, graphs = setup(name, ["9x2", "14x4"], repeats=2, lively=True, refresh=refresh)

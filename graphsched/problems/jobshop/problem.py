@@ -30,7 +30,7 @@ class JobShopProblem(Problem[Shop, Schedule]):
     recipe: ClassVar[Mapping[str, Any]] = {
         "sizes": ["8-20x5-12"],
         "network": {"depth": 1, "width": 24},
-        "ppo": {"gae_lambda": 0.95, "reward_scale": 5.0, "entropy": 0.03},
+        "ppo": {"gae_lambda": 0.95, "reward_scale": 5.0, "entropy": 0.03, "encoder_share": 0.1},
         "validation": {"instances": 128, "every": 50},
     }
     baselines = MappingProxyType(BASELINES)

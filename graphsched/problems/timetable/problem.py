@@ -44,6 +44,7 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
             "value_weight": 0.1,
             "learning_rate": 0.006,
             "entropy": 0.003,
+            "encoder_share": 0.1,
         },
         "validation": {"instances": 48, "every": 50},
     }

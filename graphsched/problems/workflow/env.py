@@ -120,7 +120,7 @@ class LockstepEnv:
 
     def _advance(self, running: np.ndarray, choice: np.ndarray) -> np.ndarray:
         reward, running, *observed = _advance(self._episodes, running, choice, self._relative, self.room)
-        self._pending = Decisions(0, running, running, np.zeros_like(running), *observed)
+        self._pending = Decisions._make((0, running, running, np.zeros_like(running), *observed, None))
         return reward
 
     def observe(self) -> list[Decisions]:
