@@ -1,6 +1,7 @@
 """Where a run's instances come from: the generator, or a folder of files."""
 
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,15 @@ class Instances:
         self, count: int, rng: np.random.Generator, size_rng: np.random.Generator, spent: float = 1.0
     ) -> list[Any]:
         """`spent` is the share of the budget that is used, which a curriculum follows."""
+        return list(self.one_by_one(count, rng, size_rng, spent))
+
+    def one_by_one(
+        self, count: int, rng: np.random.Generator, size_rng: np.random.Generator, spent: float
+    ) -> Iterator[Any]:
+        """The same, each made only when it is asked for."""
         if self._files:
-            return [self._read(self._files[index]) for index in rng.integers(len(self._files), size=count)]
+            return (self._read(self._files[index]) for index in rng.integers(len(self._files), size=count))
         reached = self._sizes[: 1 + int(spent * len(self._sizes))] if self._curriculum else self._sizes
         sizes = [reached[index] for index in size_rng.integers(len(reached), size=count)]
         drawn = (size.draw(size_rng) for size in sizes)
-        return [self._problem.generate(a, b, rng, self._settings) for a, b in drawn]
+        return (self._problem.generate(a, b, rng, self._settings) for a, b in drawn)

@@ -1,5 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017), with a centralised critic for every role."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -80,15 +82,6 @@ def _loss(
     return loss, [x.mean().item() for x in (policy_loss, value_loss, entropy, kl, clipped)]
 
 
-def _places_by_work(rollout: Rollout, settings: PpoSettings) -> np.ndarray:
-    """For each instance, how many others had fewer candidates."""
-    counts = (
-        np.bincount(d.episode // settings.repeats, np.diff(d.offsets), settings.instances)
-        for d in (move.decisions for move in rollout.moves)
-    )
-    return np.argsort(np.argsort(sum(counts), kind="stable"))
-
-
 def update(
     policy: Policy,
     optimizer: torch.optim.Optimizer,
@@ -96,13 +89,14 @@ def update(
     settings: PpoSettings,
     rng: np.random.Generator,
     ranks: Ranks | None = None,
+    meanwhile: Iterable[object] = (),
 ) -> dict[str, float]:
-    """One PPO update. Returns the mean of each of STATISTICS over its gradient steps."""
-    targets, log = _targets(rollout, settings), []
+    """One PPO update. Returns the mean of each of STATISTICS over its gradient steps.
+
+    A rank that has to wait for the others takes steps of `meanwhile`.
+    """
+    targets, log, weights = _targets(rollout, settings), [], list(policy.parameters())
     usable, instance = complete(rollout.transitions), rollout.transitions.episode // settings.repeats
-    if ranks and ranks.count > 1:
-        # Ranks draw the same permutation, so they then meet minibatches of like work, and wait less.
-        instance = _places_by_work(rollout, settings)[instance]
     for _ in range(settings.epochs):
         # Minibatches of whole instances: each graph is then encoded once in a pass.
         batch_of = rng.permutation(settings.instances)[instance] % settings.minibatches
@@ -113,7 +107,7 @@ def update(
                 loss.backward()
                 log.append(statistics)
             if ranks:
-                ranks.average_gradients(policy.parameters())
-            torch.nn.utils.clip_grad_norm_(policy.parameters(), settings.max_grad_norm, foreach=True)
+                ranks.average_gradients(weights, meanwhile)
+            torch.nn.utils.clip_grad_norm_(weights, settings.max_grad_norm, foreach=True)
             optimizer.step()
     return dict(zip(STATISTICS, np.mean(log, axis=0).tolist(), strict=True)) if log else {}

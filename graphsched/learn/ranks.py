@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -35,15 +35,21 @@ class Ranks:
             raise box[0]
         return box[0]
 
-    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
-        """In one message. A weight that no rank has a gradient for keeps none, so that Adam leaves it."""
+    def average_gradients(self, weights: Sequence[torch.Tensor], meanwhile: Iterable[object] = ()) -> None:
+        """In one message. A weight that no rank has a gradient for keeps none, so that Adam leaves it.
+
+        While it waits for the others, a rank takes steps of `meanwhile`.
+        """
         if self.count == 1:
             return
-        weights = list(parameters)
         parts = [(torch.zeros_like(x) if x.grad is None else x.grad).reshape(-1) for x in weights]
         flat = torch.cat([*parts, parts[0].new_tensor([x.grad is not None for x in weights])]).cpu()
-        dist.all_reduce(flat)
-        *means, used = (flat / self.count).to(weights[0].device).split([*map(len, parts), len(weights)])
+        work, steps = dist.all_reduce(flat, async_op=True), iter(meanwhile)
+        while not work.is_completed() and next(steps, None) is not None:
+            pass
+        work.wait()
+        sizes = [*(x.numel() for x in weights), len(weights)]
+        *means, used = flat.div_(self.count).to(weights[0].device).split(sizes)
         for weight, mean, has_one in zip(weights, means, used.tolist(), strict=True):
             weight.grad = mean.view_as(weight) if has_one else None
 

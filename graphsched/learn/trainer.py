@@ -1,12 +1,16 @@
 """One problem's network and optimiser, and an update of them."""
 
+import itertools
 import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from graphsched.core.errors import InputError
 from graphsched.core.registry import get_problem
+from graphsched.core.schema import Graph
 from graphsched.learn import ppo
 from graphsched.learn.ddpg import Ddpg
 from graphsched.learn.instances import Instances
@@ -16,6 +20,18 @@ from graphsched.learn.rollout import collect
 from graphsched.learn.run import Progress
 from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
+
+
+class _Batch(NamedTuple):
+    """What an update draws."""
+
+    rng: np.random.Generator
+    """This rank's own."""
+    common: np.random.Generator
+    """For sizes and minibatches, so that no rank waits long."""
+    pairs: Iterator[tuple[Any, Graph]]
+    early: Iterator[object]
+    """Each step makes one of the `pairs` ahead of time, which is how a rank spends its waits."""
 
 
 class Trainer:
@@ -35,6 +51,7 @@ class Trainer:
             raise InputError(f"only ppo trains under torchrun, not {recipe.algorithm}")
         self.recipe, self.problem, self._ranks = recipe, get_problem(recipe.problem), ranks
         self.instances, self.progress = Instances(recipe), Progress()
+        self._coming: _Batch | None = None
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             example = self.problem.graph(self.instances.validation[0])
@@ -80,18 +97,21 @@ class Trainer:
     @property
     def spent(self) -> float:
         """The share of the budget that is used."""
+        return self._spent_at(self.progress.update)
+
+    def _spent_at(self, update: int) -> float:
         recipe, shares = self.recipe, []
         if recipe.updates is not None:
-            shares.append(self.progress.update / recipe.updates if recipe.updates else 1.0)
+            shares.append(update / recipe.updates if recipe.updates else 1.0)
         if recipe.minutes is not None:
             shares.append(self.progress.seconds / (60 * recipe.minutes))
         return min(max(shares), 1.0)
 
-    def _generators(self) -> tuple[np.random.Generator, np.random.Generator]:
-        """This rank's own, and a common one for sizes and minibatches, so that no rank waits long."""
-        key = 1, self.progress.update
-        common = np.random.default_rng(np.random.SeedSequence(self.recipe.seed, spawn_key=key))
-        return common.spawn(self._ranks.count)[self._ranks.rank] if self._ranks.count > 1 else common, common
+    def _batch(self, update: int, count: int) -> _Batch:
+        common = np.random.default_rng(np.random.SeedSequence(self.recipe.seed, spawn_key=(1, update)))
+        rng = common.spawn(self._ranks.count)[self._ranks.rank] if self._ranks.count > 1 else common
+        instances = self.instances.one_by_one(count, rng, common, self._spent_at(update))
+        return _Batch(rng, common, *itertools.tee((each, self.problem.graph(each)) for each in instances))
 
     def update(self) -> dict[str, float]:
         recipe, progress = self.recipe, self.progress
@@ -105,16 +125,18 @@ class Trainer:
         for group, own in zip(self.optimizer.param_groups, (rate * share, rate), strict=True):
             group["lr"] = own
 
-        rng, common = self._generators()
-        instances = self.instances.draw(settings.instances, rng, common, self.spent)
-        graphs = [self.problem.graph(instance) for instance in instances]
+        rng, common, pairs, _ = self._coming or self._batch(progress.update, settings.instances)
+        instances, graphs = map(list, zip(*pairs, strict=True))
+        self._coming = self._batch(progress.update + 1, settings.instances)
         env = self.problem.env(instances, settings.repeats, rng, self.model.env)
         rollout = collect(self.model.policy, env, graphs, rng, settings.discount, settings.max_steps)
         if self._ddpg:
             statistics = self._ddpg.update(self.optimizer, rollout, entropy, rng)
         else:
             decayed = recipe.ppo.model_copy(update={"entropy": entropy})
-            statistics = ppo.update(self.model.policy, self.optimizer, rollout, decayed, common, self._ranks)
+            statistics = ppo.update(
+                self.model.policy, self.optimizer, rollout, decayed, common, self._ranks, self._coming.early
+            )
         progress.update += 1
         progress.decisions += self._ranks.total(len(rollout.transitions.reward))
         return {"return": float(rollout.transitions.reward.sum() / len(env.lengths)), **statistics}

@@ -6,6 +6,9 @@ import sys
 import torch
 
 import graphsched
+from graphsched.learn.ranks import Ranks
+from graphsched.learn.recipe import resolve
+from graphsched.learn.trainer import Trainer
 
 PROGRAM = """
 import json, os, sys, torch, graphsched
@@ -50,3 +53,21 @@ def test_two_ranks_play_their_own_episodes_and_hold_the_same_weights(write, tmp_
     assert len({*first["returns"], *second["returns"]}) == 8
     assert first["gradients"] == second["gradients"] == [1.5, 2.0, None]
     assert not (tmp_path / "run1").exists()
+
+
+def test_instances_that_are_made_while_waiting_change_no_weight():
+    made = []
+
+    class Waiting(Ranks):
+        def average_gradients(self, weights, meanwhile=()):
+            made.append(next(meanwhile))
+
+    def weights(ranks):
+        stated = {"sizes": [3, 5, 7], "curriculum": True, "ppo": {"instances": 4, "minibatches": 2}}
+        trainer = Trainer(resolve({"problem": "jobshop", "updates": 3, **stated}), ranks)
+        for _ in range(3):
+            trainer.update()
+        return trainer.model.policy.parameters()
+
+    assert all(map(torch.equal, weights(Ranks()), weights(Waiting())))
+    assert len(made) == 6
