@@ -27,7 +27,8 @@ class _Member:
     """A trainer with its run folder. In a joint run none keeps a best model: they would differ in layers."""
 
     def __init__(self, plan: Plan, ranks: Ranks, first: "_Member | None", joint: bool) -> None:
-        recipe, self._plan, self._ranks, self._keeps_best = plan.recipe, plan, ranks, not joint
+        recipe, self._plan, self._ranks = plan.recipe, plan, ranks
+        self._keeps_best = recipe.validation.keep == "best" and not joint
         init = None if plan.resuming else recipe.init
         start = ranks.from_leader(lambda: start_of(recipe.problem, init)) if init else None
         self.trainer: Trainer = Trainer(

@@ -81,6 +81,8 @@ class ValidationSettings(Settings):
     """How many to generate, where there is no dataset to take them from."""
     every: int = Field(default=20, ge=1)
     """Updates between validations."""
+    keep: Literal["best", "last"] = "best"
+    """The run's model: the best by validation, or the last weights."""
 
 
 class Recipe(Settings):

@@ -1,5 +1,7 @@
 """Curricula, fine-tuning, and layers that several problems share."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ import graphsched
 from graphsched import InputError
 from graphsched.learn.instances import Instances
 from graphsched.learn.recipe import resolve
+from graphsched.learn.validation import Validator
 from graphsched.nn.model import find_model
 
 SMALL = {
@@ -40,6 +43,15 @@ def test_the_encoder_learns_at_its_share_of_the_rate(tmp_path):
     start, whole, tenth = after(0, 1.0), after(1, 1.0), after(1, 0.1)
     torch.testing.assert_close(whole[0] - start[0], 10 * (tenth[0] - start[0]))
     assert torch.equal(whole[1], tenth[1]) and not torch.equal(whole[0], tenth[0])
+
+
+def test_a_run_can_keep_its_last_weights_whatever_validation_says(tmp_path, monkeypatch):
+    scores = itertools.count()
+    monkeypatch.setattr(Validator, "__call__", lambda *_: {"validation": next(scores), "validation_ratio": 1})
+    for keep in ("best", "last"):
+        stated = {**SMALL, "validation": {"instances": 2, "keep": keep}}
+        model = graphsched.train("relay", out=tmp_path / keep, updates=1, **stated)
+        assert same(model.policy, latest(tmp_path / keep)) == (keep == "last")
 
 
 def test_a_curriculum_adds_sizes_as_the_budget_is_spent():
