@@ -21,7 +21,7 @@ TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)),
 AGAIN = len(TARGETS)
 """One more action: to the end with those in its way, while all others keep what they did. Its result is of no
 order alone, so that other moves cannot build on it, and the mask holds it back until the late passes."""
-_LATE_SHARE = 0.5
+_LATE_SHARE = 0.15
 _STALE = 0.5
 """What an agent's moves lose in value with each that it makes. That move loses three times this."""
 
@@ -36,7 +36,7 @@ class SchedulerSettings(NamedTuple):
     """The agents that the mask lets move."""
     movers: int = 2
     """Those of them that do."""
-    movers_again: int = 4
+    movers_again: int = 12
     """The same, in a round of `AGAIN`."""
     rate: float = 0.02
     epsilon: float = 0.1

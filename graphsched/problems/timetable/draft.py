@@ -147,9 +147,7 @@ class Foresight(NamedTuple):
     shared: np.ndarray
 
 
-@per_instance
-def foresight_of(term: Term) -> Foresight:
-    draft = Draft(term)
+def foresight_from(draft: Draft) -> Foresight:
     counts, board = draft.board.places["partners"], draft.board
     own = np.repeat(np.arange(len(counts)), counts)
     other = board.partners[own, np.arange(len(own)) - np.repeat(firsts_of(counts), counts)]
@@ -159,9 +157,16 @@ def foresight_of(term: Term) -> Foresight:
     )
 
 
-def sectioned(term: Term, places: np.ndarray) -> Snapshot:
-    """The placed classes of a pass, with the students moved to suit them."""
-    draft = Draft.of(term, Snapshot(0, 0, places, foresight_of(term).enrolled))
+@per_instance
+def foresight_of(term: Term) -> Foresight:
+    """Before any class has a place."""
+    return foresight_from(Draft(term))
+
+
+def sectioned(term: Term, places: np.ndarray, enrolled: np.ndarray | None = None) -> Snapshot:
+    """The placed classes of a pass, with the students moved to suit them, from `enrolled` if given."""
+    enrolled = foresight_of(term).enrolled if enrolled is None else enrolled
+    draft = Draft.of(term, Snapshot(0, 0, places, enrolled))
     improve_all(*draft.parts, _SECTIONING_SWEEPS)
     return draft.snapshot()
 

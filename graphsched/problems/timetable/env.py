@@ -11,7 +11,7 @@ End: after the last class. Students are then moved to suit the timetable.
 import itertools
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,9 @@ from graphsched.problems.timetable.board import Board, new_board
 from graphsched.problems.timetable.costs import ALLOWED, add, list_offers, price
 from graphsched.problems.timetable.draft import (
     Draft,
+    Foresight,
     Snapshot,
+    foresight_from,
     foresight_of,
     places_of,
     restore,
@@ -45,6 +47,7 @@ from graphsched.problems.timetable.outlook import (
     new_outlook,
     note_placed,
 )
+from graphsched.problems.timetable.regret import without_regrets
 from graphsched.problems.timetable.rivals import edges_into_offers
 from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.troubles import troublemakers, with_blockers
@@ -97,13 +100,28 @@ def _keep(m: Model, b: Board, o: Outlook, order: np.ndarray, places: np.ndarray)
             note_placed(m, b, o, c)
 
 
+class _Kept(NamedTuple):
+    """What a pass takes over from an earlier one."""
+
+    ending: Snapshot
+    groups: list[np.ndarray]
+    """The classes that act again, each with those in its way."""
+    foresight: Foresight
+    """Of the students as they ended up. Sectioned anew, they would hide a small gain under their own luck."""
+
+
 class _Pass:
-    def __init__(self, term: Term, order: np.ndarray, kept: np.ndarray | None = None) -> None:
-        self.term, self.order, self.model = term, order, foresight_of(term).model
-        self.board, self.outlook = new_board(self.model), copy_of(_first_outlook(term))
+    def __init__(self, term: Term, order: np.ndarray, kept: _Kept | None = None) -> None:
+        self.term, self.order, self._kept = term, order, kept
+        self.model = (kept.foresight if kept else foresight_of(term)).model
+        self.board = new_board(self.model)
+        self.outlook = new_outlook(self.model, unit_of(term)) if kept else copy_of(_first_outlook(term))
         self._offers, self.turn, self._foreseen = offer_room(self.model), -1, 0.0
         if kept is not None:
-            _keep(self.model, self.board, self.outlook, order, kept)
+            places = kept.ending.places.copy()
+            for group in kept.groups:
+                places[group] = -1
+            _keep(self.model, self.board, self.outlook, order, places)
             waits = self.board.places["option"][order] < 0
             self.order, self.turn = order[np.argsort(waits, kind="stable")], int((~waits).sum()) - 1
         self.take(-1)
@@ -127,7 +145,11 @@ class _Pass:
     @cached_property
     def ending(self) -> Snapshot:
         """Once the pass has ended: with the students moved to suit it."""
-        return sectioned(self.term, places_of(self.board))
+        places, kept = places_of(self.board), self._kept
+        if kept is None:
+            return sectioned(self.term, places)
+        places = without_regrets(self.term, kept.ending, places, kept.groups)
+        return sectioned(self.term, places, kept.ending.enrolled)
 
     @cached_property
     def troubles(self) -> Troubles:
@@ -148,7 +170,7 @@ class _Pass:
 class LockstepEnv:
     """`orders` has one for each episode; by default all take the starting order.
 
-    Classes that have a place in `kept` take it at once.
+    With `kept`, the classes that do not act again take their old places at once.
     """
 
     def __init__(
@@ -157,7 +179,7 @@ class LockstepEnv:
         repeats: int,
         settings: EnvSettings,
         orders: Sequence[np.ndarray] | None = None,
-        kept: np.ndarray | None = None,
+        kept: _Kept | None = None,
     ) -> None:
         terms = [term for term in terms for _ in range(repeats)]
         self._passes = list(map(_Pass, terms, orders or map(first_order, terms), itertools.repeat(kept)))
@@ -212,10 +234,10 @@ class LockstepEnv:
         each = self._passes[episode]
         draft, lost = Draft.of(each.term, each.ending, int(rng.integers(2**62))), each.troubles.lost
         tolls = np.where(np.isinf(lost), each.outlook.unit, _TOLL_SHARE * np.maximum(lost, 1))
-        groups = (with_blockers(draft.model, draft.board, c, tolls[c]).tolist() for c in agents)
-        last, kept = list(dict.fromkeys(itertools.chain(*groups))), places_of(each.board)
-        kept[last] = -1
+        groups = [with_blockers(draft.model, draft.board, c, tolls[c]) for c in agents]
+        last = np.array(list(dict.fromkeys(itertools.chain(*groups))), np.int64)
         order = np.append(each.order[~np.isin(each.order, last)], last)
+        kept = _Kept(each.ending, groups, foresight_from(draft))
         return LockstepEnv([each.term], 1, EnvSettings(), [order], kept)
 
     def objectives(self) -> np.ndarray:

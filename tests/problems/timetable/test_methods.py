@@ -11,7 +11,7 @@ from graphsched import InputError, InputWarning
 from graphsched.core import Actions, get_problem
 from graphsched.core.ordered import Troubles
 from graphsched.methods.scheduler import Scheduler, SchedulerSettings
-from graphsched.problems.timetable import search
+from graphsched.problems.timetable import draft, search
 from graphsched.problems.timetable.instance import mask_text
 from tests.problems.timetable.cases import SMALL
 from tests.running import run
@@ -93,6 +93,39 @@ def test_acting_again_moves_few_classes_and_breaks_no_rule(seed):
         timetables.append({replace(each, students=()) for each in env.solution(0).classes})
         env = env.again(0, rng.choice(60, 2).tolist(), rng)
     assert 0 < max(len(before - after) for before, after in itertools.pairwise(timetables)) <= 12
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_group_that_acts_again_at_random_is_never_left_worse_off(seed):
+    """From a complete timetable: an unplaced class acts again too, and may take a place that was left."""
+    term, problem = graphsched.generate("timetable", "40x20", seed=seed, rules=0)[0], get_problem("timetable")
+    env, rng = problem.ordered_env(term, [np.arange(40)], problem.env_settings()), np.random.default_rng(0)
+    found = []
+    for _ in range(30):
+        while pending := env.observe():
+            env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
+        report = problem.check(term, env.solution(0))
+        found.append((len(report.violations), report.objective))
+        env = env.again(0, [int(rng.integers(40))], rng)
+    steps = [(before, after) for before, after in itertools.pairwise(found) if before[0] == 0]
+    assert all(after <= before for before, after in steps) and any(after < before for before, after in steps)
+
+
+def test_acting_again_goes_on_from_the_students_as_they_ended_up(monkeypatch):
+    """With one sweep a pass, sectioning has more to find; started anew, it would find the same."""
+    monkeypatch.setattr(draft, "_SECTIONING_SWEEPS", 1)
+    term, problem = graphsched.generate("timetable", 80, seed=1, students=6)[0], get_problem("timetable")
+    env, rng = problem.ordered_env(term, [np.arange(80)], problem.env_settings()), np.random.default_rng(0)
+    while pending := env.observe():
+        env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
+    last = env.again(0, [0], rng)
+    before = {replace(each, students=()) for each in env.solution(0).classes}
+    while pending := last.observe():
+        last.step([Actions(np.zeros(1, np.int64), np.empty(0))])
+    after = last.solution(0)
+    assert len(before - {replace(each, students=()) for each in after.classes}) < 6
+    places = draft.places_of(draft.Draft.from_timetable(term, after).board)
+    assert problem.check(term, after).objective < draft.sectioned(term, places).cost
 
 
 def test_two_workers_improve_a_timetable_and_break_no_rule():
