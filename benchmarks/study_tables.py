@@ -1,4 +1,4 @@
-"""The manual's tables of the studies in train/. It runs what the folder lacks: in all, 4 CPU hours."""
+"""The manual's tables of the studies in train/. It runs what the folder lacks: in all, 5 CPU hours."""
 
 import argparse
 from pathlib import Path
