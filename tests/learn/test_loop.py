@@ -149,6 +149,7 @@ def test_a_bad_recipe_is_refused_before_anything_is_written(tiny, tmp_path, sett
     assert not (tmp_path / "run").exists()
 
 
-def test_the_shipped_model_is_what_its_recipe_describes():
-    recipe, model = resolve(read_recipe(bundled("train", "workflow.toml"))), graphsched.load_model("workflow")
-    assert (recipe.network, recipe.env) == (model.policy.settings, model.env.model_dump())
+@pytest.mark.parametrize("name", sorted(path.name for path in bundled("models").iterdir()))
+def test_a_shipped_model_is_what_its_recipe_describes(name):
+    recipe, model = resolve(read_recipe(bundled("train", f"{name}.toml"))), graphsched.load_model(name)
+    assert (recipe.network, recipe.env) == (model.policy.settings, model.env.model_dump(exclude_none=True))
