@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+MISFIT = "the environment's decisions do not fit its schema or its graph; check_conformance tells how"
+
 
 class LiveEdges(NamedTuple):
     """The E edges of a role's `Relation` into the C candidates of some decisions."""

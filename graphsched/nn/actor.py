@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from graphsched.core.compiled import inline, kernel
-from graphsched.core.env import Decisions
+from graphsched.core.env import MISFIT, Decisions
 from graphsched.nn.heads import Head, Tables
 from graphsched.nn.hop import received
 
@@ -29,12 +29,36 @@ def _add_product(out: np.ndarray, x: np.ndarray, weights: np.ndarray) -> None:
                 out[column] += factor * weights[row, column]
 
 
+@inline
+def _fits(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray, seen: Arrays) -> bool:
+    """Kernels check no bounds, and the environment may be a user's own."""
+    agent, context, offsets, nodes, features, _ = seen
+    if (
+        features.shape != (len(nodes), len(weights[0]))
+        or context.shape != (len(graph), len(weights[2]))
+        or (len(agent), len(offsets), nodes.shape[1]) != (len(graph), len(graph) + 1, len(tables) - 2)
+        or (offsets[0], offsets[-1]) != (0, len(nodes))
+    ):
+        return False
+    fits = True
+    for row, g in enumerate(graph):
+        fits &= 0 <= agent[row] < max(first[1, g + 1] - first[1, g], 1)
+        fits &= offsets[row] < offsets[row + 1] <= len(nodes)
+        for column in range(nodes.shape[1] if fits else 0):
+            count = first[2 + column, g + 1] - first[2 + column, g]
+            for c in range(offsets[row], offsets[row + 1]):
+                fits &= 0 <= nodes[c, column] < count
+    return fits
+
+
 @kernel
 def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray, seen: Arrays) -> Arrays:
     """[2, C] logits and means, and [D, H] the candidates' mean h.
 
     `tables` and `first` are the graph's, the agent's, then the candidate's.
     """
+    if not _fits(weights, tables, first, graph, seen):
+        raise ValueError(MISFIT)
     feature_map, message_map, context_map, own, peers, last, biases = weights
     agent, context, offsets, nodes, features, messages = seen
     hidden, narrow = own.shape
@@ -78,6 +102,8 @@ def _score(weights: Arrays, tables: Arrays, first: np.ndarray, graph: np.ndarray
 def _value(weights: Arrays, tables: Arrays, graph: np.ndarray, agent: np.ndarray, seen: Arrays) -> np.ndarray:
     """[D] the critic's. `seen` are its inputs in order, and `agent` counts over all the graphs."""
     first, second, rest = weights
+    if len(seen[2]) != len(graph) or seen[0].shape[1] + seen[1].shape[1] + seen[2].shape[1] != len(first):
+        raise ValueError(MISFIT)
     hidden, values = len(second), np.full(len(graph), rest[3, 0], np.float32)
     h, out = np.empty(hidden, np.float32), np.empty(hidden, np.float32)
     for row in range(len(graph)):

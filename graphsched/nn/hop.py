@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import kernel
-from graphsched.core.env import LiveEdges
+from graphsched.core.env import MISFIT, LiveEdges
 from graphsched.core.schema import Relation
 
 
@@ -46,10 +46,14 @@ def edges_into(edges: LiveEdges, candidates: np.ndarray) -> LiveEdges:
 @kernel
 def received(sent: np.ndarray, along: np.ndarray, edges: LiveEdges, first: np.ndarray) -> np.ndarray:
     """[C, M] over each candidate's edges, the sum of weight x relu(`sent` by the source + `along`)."""
-    sums = np.zeros((len(first), sent.shape[1]), np.float32)
+    sums, count = np.zeros((len(first), sent.shape[1]), np.float32), len(along)
+    if (len(edges.offsets), len(edges.source), len(edges.weight)) != (len(first) + 1, count, count):
+        raise ValueError(MISFIT)
     for c in range(len(first)):
         out = sums[c]
         for edge in range(edges.offsets[c], edges.offsets[c + 1]):
+            if not (0 <= edge < count and 0 <= edges.source[edge] < len(sent) - first[c]):
+                raise ValueError(MISFIT)
             of_node, of_edge, weight = sent[first[c] + edges.source[edge]], along[edge], edges.weight[edge]
             for k in range(len(out)):
                 out[k] += weight * max(of_node[k] + of_edge[k], np.float32(0))

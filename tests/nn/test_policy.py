@@ -93,6 +93,31 @@ def test_the_compiled_head_moves_and_values_as_the_network_does(name, refresh):
             env.step([move.actions for move in moves[0]])
 
 
+@pytest.mark.parametrize(
+    ("field", "damage"),
+    [
+        ("nodes", lambda x: x + 10**9),
+        ("nodes", lambda x: -1 - x),
+        ("nodes", lambda x: np.hstack([x, x])),
+        ("agent", lambda x: x + 10**9),
+        ("features", lambda x: np.hstack([x, x])),
+        ("features", lambda x: x[:-1]),
+        ("context", lambda x: np.hstack([x, x])),
+        ("state", lambda x: np.hstack([x, x])),
+        ("offsets", lambda x: x + 10**9),
+        ("edges", lambda x: x._replace(source=x.source + 10**9)),
+        ("edges", lambda x: x._replace(offsets=x.offsets * 2)),
+        ("edges", lambda x: x._replace(weight=x.weight[:1])),
+    ],
+)
+def test_the_compiled_head_refuses_decisions_that_point_outside_its_arrays(field, damage):
+    policy, env, graphs = setup("jobshop", ["9x2", "14x4"])
+    (d,) = env.observe()
+    (actor,), d = Player(policy, env, graphs, learning=True)._actors, d._replace(edges=env.live_edges(d))
+    with pytest.raises(ValueError, match="do not fit its schema"):
+        actor(d._replace(**{field: damage(getattr(d, field))}), np.arange(2))
+
+
 def test_only_the_critic_sees_the_global_state():
     policy, env, graphs = setup("workflow", ["9x3"])
     (decisions,) = env.observe()
