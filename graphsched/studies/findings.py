@@ -74,15 +74,20 @@ class Findings:
 
     @property
     def absolute(self) -> bool:
-        positive = all(_costs(rows).min() > 0 for rows in self.baselines.values())
-        return get_problem(self.problem).absolute_objective or not positive
+        has_scale = all(x.min() >= 0 < np.median(x) for x in map(_costs, self.baselines.values()))
+        return get_problem(self.problem).absolute_objective or not has_scale
 
     @property
     def measure(self) -> str:
         return "objective" if self.absolute else f"objective over that of {self.baseline}"
 
     def scored(self, rows: Rows, size: str) -> np.ndarray:
-        return _costs(rows) / (1 if self.absolute else _costs(self.baselines[size]))
+        """Where the baseline costs nothing, its median cost is added to both sides of the ratio."""
+        if self.absolute:
+            return _costs(rows)
+        baseline = _costs(self.baselines[size])
+        added = np.median(baseline) * (baseline == 0)
+        return (_costs(rows) + added) / (baseline + added)
 
     def scores(self, variant: Variant, size: str) -> dict[int, np.ndarray]:
         """By seed."""

@@ -10,6 +10,7 @@ from graphsched import InputError
 from graphsched.core import bundled
 from graphsched.learn.recipe import read_settings
 from graphsched.studies.design import design_of
+from graphsched.studies.findings import Findings
 from graphsched.studies.tables import Table, as_latex, as_markdown
 from graphsched.studies.work import Task
 from tests.browser import probe
@@ -55,6 +56,19 @@ def test_rows_are_checked_objectives_of_the_cells_models_on_common_instances(rec
         assert row["score"] == row["objective"] / row["baseline_objective"]
         assert model.policy.settings.depth == int(row["depth"])
         assert len(model.policy.encoder.edge_types) == 6 - (row["drop_edges"] == "precedes")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "scores"),
+    [([0, 0, 4, 8, 16], [1, 1.5, 0.5, 0.25, 0.125]), ([0, 0, 0, 8, 16], None), ([-1, 2, 4, 8, 16], None)],
+)
+def test_scores_stay_ratios_when_the_baseline_costs_nothing_on_a_few_instances(baseline, scores):
+    def rows(costs):
+        return [{"objective": cost, "shortfall": 0} for cost in costs]
+
+    found, costs = Findings("timetable", {"5": rows(baseline)}), [0, 2, 2, 2, 2]
+    assert found.scored(rows(costs), "5").tolist() == (scores or costs)
+    assert found.absolute == (scores is None)
 
 
 def test_a_wider_grid_or_a_new_test_trains_only_what_is_new(recipe, tmp_path):
