@@ -27,7 +27,10 @@ class OrderedEnv(Env, Protocol):
         """Of an episode that has ended."""
 
     def again(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> "OrderedEnv":
-        """One episode in which these agents and those in their way act last; the rest keep what they did."""
+        """One episode in which these agents act anew, ahead of those in their way and of some others.
+
+        The rest keep what they did.
+        """
 
 
 class OrderedProblem(Problem[InstanceT, SolutionT]):

@@ -19,11 +19,12 @@ ROWS = 4
 TARGETS = ((0.0, 0.0), *((row / ROWS, (row + 1) / ROWS) for row in range(ROWS)), (1.0, 1.0))
 """An action is the front, a span of the order in which the agent takes any position, or the end."""
 AGAIN = len(TARGETS)
-"""One more action: to the end with those in its way, while all others keep what they did. Its result is of no
-order alone, so that other moves cannot build on it, and the mask holds it back until the late passes."""
-_LATE_SHARE = 0.15
+"""One more action: to act anew ahead of those in its way, while some keep what they did. Its result is of no
+order alone, so that other moves cannot build on it, and the mask holds it back in the first passes."""
+_LATE_SHARE = 0.85
 _STALE = 0.5
-"""What an agent's moves lose in value with each that it makes. That move loses three times this."""
+"""What an agent's moves lose in value with each that it makes. That move loses three times this.
+`AGAIN` loses nothing, since other agents keep it company each time."""
 
 Trouble = Literal["left out", "too late", "too early", "far too early"]
 Row = tuple[int, Trouble]
@@ -55,7 +56,7 @@ _FIRST_VALUES = (
 def _first_values(quarter: int, trouble: Trouble) -> np.ndarray:
     target = np.array([-1, *range(ROWS), ROWS])
     if trouble == "left out":
-        return np.append(np.where(target < max(quarter, 1), 1.0, -3.0), 1.0)
+        return np.append(np.where(target < max(quarter, 1), 1.0, -3.0), 5.0)
     spare = {"too late": 0.0, "too early": 0.35, "far too early": 1.0}[trouble]
     return np.append(_FIRST_VALUES[quarter] + spare * (1 + (target == ROWS)), 5 + spare)
 
@@ -79,7 +80,7 @@ class Scheduler:
     def __init__(self, agents: int, settings: SchedulerSettings, rng: np.random.Generator) -> None:
         self._agents, self._settings, self._rng = agents, settings, rng
         self.q: dict[Row, np.ndarray] = {}
-        self._made = np.zeros((agents, AGAIN + 1))
+        self._made = np.zeros((agents, AGAIN))
         self._rewards: list[float] = []
 
     def _some(self, weights: np.ndarray, most: int) -> list[int]:
@@ -109,10 +110,11 @@ class Scheduler:
         """Take one out of `agents`. Returns it with its row and its action."""
         rows, made = [self._row(agent, order, troubles) for agent in agents], self._made[agents]
         values = np.array([self.q.setdefault(row, _first_values(*row)) for row in rows])
-        values = (values - _STALE * (2 * made + made.sum(axis=1, keepdims=True)))[:, actions]
-        values = values * (self._rng.random() >= self._settings.epsilon)
+        values[:, :AGAIN] -= _STALE * (2 * made + made.sum(axis=1, keepdims=True))
+        values = values[:, actions] * (self._rng.random() >= self._settings.epsilon)
         at, column = divmod(int(self._rng.choice(np.flatnonzero(values == values.max()))), len(actions))
-        self._made[agents[at], actions[column]] += 1
+        if actions[column] != AGAIN:
+            self._made[agents[at], actions[column]] += 1
         return agents.pop(at), rows[at], actions[column]
 
     def propose(self, order: np.ndarray, troubles: Troubles, late: bool = False) -> Round:

@@ -23,6 +23,7 @@ from graphsched.core.ordered import Troubles
 from graphsched.core.settings import Settings
 from graphsched.problems.timetable.arrays import Model, compile_term
 from graphsched.problems.timetable.baselines import first_order, offer_room
+from graphsched.problems.timetable.blend import blended
 from graphsched.problems.timetable.board import Board, new_board
 from graphsched.problems.timetable.costs import ALLOWED, add, list_offers, price
 from graphsched.problems.timetable.draft import (
@@ -47,13 +48,14 @@ from graphsched.problems.timetable.outlook import (
     new_outlook,
     note_placed,
 )
-from graphsched.problems.timetable.regret import without_regrets
 from graphsched.problems.timetable.rivals import edges_into_offers
 from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.troubles import troublemakers, with_blockers
 
 _TOLL_SHARE = 0.15
 """To displace a class is taken to cost this share of what the displacing one has lost."""
+_COMPANY_SHARE = 0.65
+"""Of the other classes, these act again too. Fewer soon find nothing new, and more lose what was good."""
 
 
 class EnvSettings(Settings):
@@ -104,23 +106,26 @@ class _Kept(NamedTuple):
     """What a pass takes over from an earlier one."""
 
     ending: Snapshot
-    groups: list[np.ndarray]
-    """The classes that act again, each with those in its way."""
+    again: np.ndarray
+    """The classes that do not keep their places, in the order of their turns."""
     foresight: Foresight
     """Of the students as they ended up. Sectioned anew, they would hide a small gain under their own luck."""
 
 
 class _Pass:
     def __init__(self, term: Term, order: np.ndarray, kept: _Kept | None = None) -> None:
-        self.term, self.order, self._kept = term, order, kept
+        self.term, self.given, self._kept = term, order, kept
         self.model = (kept.foresight if kept else foresight_of(term)).model
+        if kept is not None:
+            order = np.append(order[~np.isin(order, kept.again)], kept.again)
+        # In any order the pinned go first, or another class could take their places.
+        self.order = order = order[np.argsort(-self.model.classes["pinned"][order], kind="stable")]
         self.board = new_board(self.model)
         self.outlook = new_outlook(self.model, unit_of(term)) if kept else copy_of(_first_outlook(term))
         self._offers, self.turn, self._foreseen = offer_room(self.model), -1, 0.0
         if kept is not None:
             places = kept.ending.places.copy()
-            for group in kept.groups:
-                places[group] = -1
+            places[kept.again] = -1
             _keep(self.model, self.board, self.outlook, order, places)
             waits = self.board.places["option"][order] < 0
             self.order, self.turn = order[np.argsort(waits, kind="stable")], int((~waits).sum()) - 1
@@ -148,8 +153,7 @@ class _Pass:
         places, kept = places_of(self.board), self._kept
         if kept is None:
             return sectioned(self.term, places)
-        places = without_regrets(self.term, kept.ending, places, kept.groups)
-        return sectioned(self.term, places, kept.ending.enrolled)
+        return sectioned(self.term, blended(self.term, kept.ending, places), kept.ending.enrolled)
 
     @cached_property
     def troubles(self) -> Troubles:
@@ -235,10 +239,10 @@ class LockstepEnv:
         draft, lost = Draft.of(each.term, each.ending, int(rng.integers(2**62))), each.troubles.lost
         tolls = np.where(np.isinf(lost), each.outlook.unit, _TOLL_SHARE * np.maximum(lost, 1))
         groups = [with_blockers(draft.model, draft.board, c, tolls[c]) for c in agents]
-        last = np.array(list(dict.fromkeys(itertools.chain(*groups))), np.int64)
-        order = np.append(each.order[~np.isin(each.order, last)], last)
-        kept = _Kept(each.ending, groups, foresight_from(draft))
-        return LockstepEnv([each.term], 1, EnvSettings(), [order], kept)
+        company = each.given[rng.random(len(lost)) < _COMPANY_SHARE]
+        last = np.array(list(dict.fromkeys(itertools.chain(*groups, company))), np.int64)
+        kept = _Kept(each.ending, last, foresight_from(draft))
+        return LockstepEnv([each.term], 1, EnvSettings(), [each.given], kept)
 
     def objectives(self) -> np.ndarray:
         return np.array([each.ending.cost for each in self._passes], float)

@@ -12,6 +12,7 @@ from graphsched.core import Actions, get_problem
 from graphsched.core.ordered import Troubles
 from graphsched.methods.scheduler import Scheduler, SchedulerSettings
 from graphsched.problems.timetable import draft, search
+from graphsched.problems.timetable.blend import blended
 from graphsched.problems.timetable.instance import mask_text
 from tests.problems.timetable.cases import SMALL
 from tests.running import run
@@ -81,34 +82,45 @@ def test_what_a_class_could_spare_is_what_the_checker_finds():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_acting_again_moves_few_classes_and_breaks_no_rule(seed):
+def test_acting_again_at_random_breaks_no_rule_and_never_leaves_the_timetable_worse(seed):
     term, problem = graphsched.generate("timetable", "60x3", seed=seed, rules=3)[0], get_problem("timetable")
     env, rng = problem.ordered_env(term, [np.arange(60)], problem.env_settings()), np.random.default_rng(0)
-    timetables = []
-    for _ in range(12):
+    found = []
+    for _ in range(20):
         while pending := env.observe():
             env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
         report = problem.check(term, env.solution(0))
         assert env.standing(0) == (len(report.violations), report.objective)
-        timetables.append({replace(each, students=()) for each in env.solution(0).classes})
+        found.append(env.standing(0))
         env = env.again(0, rng.choice(60, 2).tolist(), rng)
-    assert 0 < max(len(before - after) for before, after in itertools.pairwise(timetables)) <= 12
+    assert found == sorted(found, reverse=True) and found[-1] < found[0]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_one_group_that_acts_again_at_random_is_never_left_worse_off(seed):
-    """From a complete timetable: an unplaced class acts again too, and may take a place that was left."""
-    term, problem = graphsched.generate("timetable", "40x20", seed=seed, rules=0)[0], get_problem("timetable")
-    env, rng = problem.ordered_env(term, [np.arange(40)], problem.env_settings()), np.random.default_rng(0)
-    found = []
-    for _ in range(30):
+@pytest.mark.parametrize("seed", range(4))
+def test_a_blend_takes_the_cheaper_place_for_each_class_that_meets_no_other(seed):
+    whole, rng = graphsched.generate("timetable", 30, seed=seed, students=0)[0], np.random.default_rng(seed)
+    classes = tuple(each._replace(rooms={None: 0}) for each in whole.classes)
+    term = replace(whole, classes=classes, distributions=())
+    model = draft.Draft(term).model
+    options = model.classes["option"] + rng.integers(model.classes["options"], size=(2, 30))
+    one, other = (np.column_stack([own, model.classes["choice"]]) for own in options)
+    costs = model.times["cost"]
+    found = blended(term, draft.sectioned(term, one), other)
+    assert costs[found[:, 0]].tolist() == costs[options].min(axis=0).tolist()
+
+
+def test_a_pinned_class_keeps_its_place_in_any_order_and_when_it_acts_again():
+    problem, rng = get_problem("timetable"), np.random.default_rng(0)
+    whole = graphsched.generate("timetable", "60x3", seed=0, students=0)[0]
+    first = solve(whole, method="greedy").solution
+    pinned = {replace(each, students=()) for each in first.classes[::2]}
+    term = graphsched.read("timetable", whole, initial=first, pin=[each.id for each in pinned])
+    env = problem.ordered_env(term, [problem.first_order(term)[::-1]], problem.env_settings())
+    for _ in range(5):
         while pending := env.observe():
             env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
-        report = problem.check(term, env.solution(0))
-        found.append((len(report.violations), report.objective))
-        env = env.again(0, [int(rng.integers(40))], rng)
-    steps = [(before, after) for before, after in itertools.pairwise(found) if before[0] == 0]
-    assert all(after <= before for before, after in steps) and any(after < before for before, after in steps)
+        assert pinned <= set(env.solution(0).classes)
+        env = env.again(0, rng.choice(60, 12).tolist(), rng)
 
 
 def test_acting_again_goes_on_from_the_students_as_they_ended_up(monkeypatch):
@@ -119,11 +131,9 @@ def test_acting_again_goes_on_from_the_students_as_they_ended_up(monkeypatch):
     while pending := env.observe():
         env.step([Actions(rng.integers(pending[0].offsets[1:]), np.empty(0))])
     last = env.again(0, [0], rng)
-    before = {replace(each, students=()) for each in env.solution(0).classes}
     while pending := last.observe():
         last.step([Actions(np.zeros(1, np.int64), np.empty(0))])
     after = last.solution(0)
-    assert len(before - {replace(each, students=()) for each in after.classes}) < 6
     places = draft.places_of(draft.Draft.from_timetable(term, after).board)
     assert problem.check(term, after).objective < draft.sectioned(term, places).cost
 
