@@ -6,7 +6,7 @@ from graphsched.core.compiled import hot, kernel
 from graphsched.problems.timetable.arrays import Model
 from graphsched.problems.timetable.board import Board
 from graphsched.problems.timetable.costs import add, price, remove
-from graphsched.problems.timetable.draft import Draft, Snapshot, places_of
+from graphsched.problems.timetable.draft import Draft, Snapshot, places_of, sectioned
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.moves import blocker
 
@@ -53,8 +53,8 @@ def _adopt(m: Model, b: Board, places: np.ndarray) -> None:
                     add(m, b, row[0], row[1], row[2], row[3])
 
 
-def blended(term: Term, before: Snapshot, after: np.ndarray) -> np.ndarray:
-    """Places that are no worse than those of `before`, under its students.
+def _blended_into(term: Term, before: Snapshot, after: np.ndarray) -> Snapshot:
+    """No worse than `before`, by whose students the parts are judged.
 
     Each timetable takes parts from the other in turn, since two parts may only pay together.
     """
@@ -65,4 +65,15 @@ def blended(term: Term, before: Snapshot, after: np.ndarray) -> np.ndarray:
         # To take a class away can split a block, which a hard rule may forbid.
         if draft.standing <= best[0] and draft.is_legal():
             best = draft.standing, places_of(draft.board)
-    return best[1]
+    return sectioned(term, best[1], before.enrolled)
+
+
+def blended(term: Term, before: Snapshot, after: np.ndarray) -> Snapshot:
+    """No worse than `before`, nor than `after` with the students moved to suit it.
+
+    Students who were sectioned for one timetable make the other's parts look dear, so both sets judge.
+    """
+    found = [_blended_into(term, before, after)]
+    if len(before.enrolled):
+        found.append(_blended_into(term, sectioned(term, after, before.enrolled), before.places))
+    return min(found, key=lambda each: each[:2])

@@ -151,9 +151,7 @@ class _Pass:
     def ending(self) -> Snapshot:
         """Once the pass has ended: with the students moved to suit it."""
         places, kept = places_of(self.board), self._kept
-        if kept is None:
-            return sectioned(self.term, places)
-        return sectioned(self.term, blended(self.term, kept.ending, places), kept.ending.enrolled)
+        return blended(self.term, kept.ending, places) if kept else sectioned(self.term, places)
 
     @cached_property
     def troubles(self) -> Troubles:

@@ -105,8 +105,20 @@ def test_a_blend_takes_the_cheaper_place_for_each_class_that_meets_no_other(seed
     options = model.classes["option"] + rng.integers(model.classes["options"], size=(2, 30))
     one, other = (np.column_stack([own, model.classes["choice"]]) for own in options)
     costs = model.times["cost"]
-    found = blended(term, draft.sectioned(term, one), other)
+    found = blended(term, draft.sectioned(term, one), other).places
     assert costs[found[:, 0]].tolist() == costs[options].min(axis=0).tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_blend_is_no_worse_than_either_timetable_with_students_moved_to_suit_it(seed):
+    term = graphsched.generate("timetable", "60x20", seed=seed, students=6, rules=0)[0]
+    poor, good = (
+        draft.Draft.from_timetable(term, solve(term, method=method).solution).snapshot()
+        for method in ("random", "policy")
+    )
+    found = blended(term, poor, good.places)
+    assert found[:2] <= min(poor[:2], draft.sectioned(term, good.places, poor.enrolled)[:2])
+    assert standing(graphsched.check("timetable", term, draft.timetable_of(term, found))) == found[:2]
 
 
 def test_a_pinned_class_keeps_its_place_in_any_order_and_when_it_acts_again():
