@@ -4,21 +4,20 @@ Each command of the command line is a function of the same name here. Torch is i
 is needed. To add a problem of your own, see `graphsched.core`.
 """
 
-from graphsched.api import (
-    Comparison,
-    check,
-    compare,
-    generate,
-    inspect,
-    load_dataset,
-    load_model,
-    pareto,
-    read,
-    solve,
-    study,
-    train,
+from graphsched.api.environments import make_env
+from graphsched.api.evaluation import evaluate
+from graphsched.api.instances import inspect, read
+from graphsched.api.solving import Comparison, check, compare, pareto, solve
+from graphsched.api.studies import generate, load_dataset, study
+from graphsched.api.training import load_model, train
+from graphsched.core import (
+    InputError,
+    InputWarning,
+    Report,
+    register_encoder,
+    register_head,
+    register_learner,
 )
-from graphsched.core import InputError, InputWarning, Report, register_encoder
 from graphsched.methods.pareto import Front
 from graphsched.methods.result import Result
 from graphsched.studies.outcome import Study
@@ -35,13 +34,17 @@ __all__ = [
     "Study",
     "check",
     "compare",
+    "evaluate",
     "generate",
     "inspect",
     "load_dataset",
     "load_model",
+    "make_env",
     "pareto",
     "read",
     "register_encoder",
+    "register_head",
+    "register_learner",
     "solve",
     "study",
     "train",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from graphsched.core import Graph, check_conformance, get_problem
-from graphsched.core.registry import problem_names
+from graphsched.core.registry.problems import problem_names
 from graphsched.games.problem import GameProblem
 from graphsched.problems.jobshop.mdp.env import VectorEnv
 from tests.toy import Relay, RelayEnv

@@ -11,7 +11,7 @@ import pytest
 
 import graphsched
 from graphsched.core import bundled, get_problem
-from graphsched.core.registry import REGISTERED
+from graphsched.core.registry.plugins import REGISTERED
 from graphsched.studies.design import design_of
 from tests.running import run
 

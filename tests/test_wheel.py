@@ -12,7 +12,7 @@ for extra in ("distributed", "gymnasium", "ortools", "pettingzoo", "uxsim"):
 import graphsched
 from graphsched.cli import main
 from graphsched.core import bundled
-from graphsched.core.registry import problem_names
+from graphsched.core.registry.problems import problem_names
 
 def run(*arguments):
     try:

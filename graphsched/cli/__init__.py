@@ -11,12 +11,12 @@ from collections.abc import Sequence
 import typer
 
 from graphsched import __version__
-from graphsched.cli import commands
+from graphsched.cli.commands import evaluation, solving, studies, training
 from graphsched.cli.flags import with_flags
 from graphsched.cli.messages import messages_to_stderr, print_to_stderr
 from graphsched.core.errors import InputError
 from graphsched.core.problem import Problem
-from graphsched.core.registry import get_problem, problem_names
+from graphsched.core.registry.problems import get_problem, problem_names
 
 _EXIT_BAD_INPUT = 2
 
@@ -51,13 +51,14 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_global_flags)
     for command in (
-        with_flags(commands.solve, problem.options, problem.method_settings),
-        with_flags(commands.check, problem.options),
-        with_flags(commands.inspect, problem.options),
-        with_flags(commands.compare, problem.options, problem.method_settings),
-        with_flags(commands.generate, problem.generator_settings),
-        commands.train,
-        commands.study,
+        with_flags(solving.solve, problem.options, problem.method_settings),
+        with_flags(solving.check, problem.options),
+        with_flags(solving.inspect, problem.options),
+        with_flags(solving.compare, problem.options, problem.method_settings),
+        with_flags(evaluation.evaluate, problem.options, problem.method_settings),
+        with_flags(studies.generate, problem.generator_settings),
+        training.train,
+        studies.study,
     ):
         app.command()(command)
     return app

@@ -1,11 +1,10 @@
-"""Decorators that compile functions with Numba, and a clock that leaves compilation out.
+"""Decorators that compile functions with Numba.
 
 A kernel is a compiled function that Python calls. The functions that kernels call are marked `hot` or
 `inline`. All of them divide as NumPy does: division by zero raises no error.
 """
 
 import contextlib
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from numba.extending import register_jitable
 
 from graphsched.core.errors import note
 from graphsched.core.kernel_cache import follow_package_of, source_stamp
+from graphsched.core.stopping.clock import PAUSES
 
 __all__ = ["hot", "inline", "kernel"]
 
@@ -92,25 +92,14 @@ def _register_callee(function: FunctionT, force_inline: bool) -> FunctionT:
     return register(function)
 
 
-class _CompilationTimer(event.Listener):
-    """Adds up the time spent compiling kernels, or loading them from the cache."""
-
-    depth = 0
-    """How many compilations are under way. A kernel's callees compile inside its own compilation."""
-    started_s = 0.0
-    """When the outermost one began."""
-    total_s = 0.0
-    """The duration of all that have ended."""
+class _ClockPauser(event.Listener):
+    """Stops the clock of all budgets while a kernel compiles, or loads from the cache."""
 
     def on_start(self, _: Any) -> None:
-        if self.depth == 0:
-            self.started_s = time.perf_counter()
-        self.depth += 1
+        PAUSES.begin()
 
     def on_end(self, _: Any) -> None:
-        self.depth -= 1
-        if self.depth == 0:
-            self.total_s += time.perf_counter() - self.started_s
+        PAUSES.end()
 
 
 class _CompilationNotice(event.Listener):
@@ -127,11 +116,5 @@ class _CompilationNotice(event.Listener):
         pass
 
 
-_compilation_timer = _CompilationTimer()
-event.register("numba:compiler_lock", _compilation_timer)
+event.register("numba:compiler_lock", _ClockPauser())
 event.register("numba:compile", _CompilationNotice())
-
-
-def clock() -> float:
-    """Return wall seconds that stand still during compilation, so that a first run gets its whole budget."""
-    return time.perf_counter() - _compilation_timer.total_s

@@ -16,6 +16,7 @@ from graphsched.core.features import Tier
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.schema import Graph, Schema
 from graphsched.core.settings import Settings
+from graphsched.core.stopping.budget import Budget
 
 InstanceT = TypeVar("InstanceT")
 SolutionT = TypeVar("SolutionT")
@@ -87,6 +88,8 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     """
     has_search: ClassVar[bool] = False
     """Whether `search` is implemented. If so, the method `search` exists, and is the default."""
+    default_method: ClassVar[str | None] = None
+    """The method that runs when the user names none. None means `search` if there is one, else `policy`."""
     time_limit_s: ClassVar[float] = 5.0
     """The default time limit of `search` and the `solvers`, in seconds."""
 
@@ -332,6 +335,12 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
             InputError: The problem has no search, which is the default.
         """
         raise InputError(f"{self.name} has no search")
+
+    def search_within(
+        self, instance: InstanceT, start: SolutionT, budget: Budget, rng: np.random.Generator
+    ) -> SolutionT:
+        """Improve a solution until `budget` is spent. By default it calls `search`."""
+        return self.search(instance, start, budget.seconds, rng)
 
     def tradeoffs(self, instance: InstanceT) -> tuple[tuple[str, str], Mapping[float, InstanceT]]:
         """Describe the trade-off between two competing metrics, for `graphsched.pareto`.

@@ -1,7 +1,11 @@
 """Write files atomically, so that a kill or a full disk never leaves half of one."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
+
+import filelock
 
 from graphsched.core.errors import InputError
 
@@ -53,3 +57,27 @@ def is_in_use(folder: Path) -> bool:
     Hidden files do not count, since a write that was killed leaves one behind.
     """
     return folder.is_file() or any(folder.glob("[!.]*"))
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder for this process, and make it if need be. A killed process leaves no lock behind.
+
+    Raises:
+        InputError: Another process holds the folder, or it cannot be written.
+    """
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError("is in use by another running process", folder) from None
+    except OSError as error:
+        raise InputError(f"cannot be written ({error.strerror})", folder) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def record_input(path: Path) -> None:
+    """Note that a file was read as an input, so that no output replaces it."""

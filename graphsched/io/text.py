@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from graphsched.core.errors import InputError
+from graphsched.io.atomic import record_input
 from graphsched.io.limits import MAX_FILE_MB, MAX_ITEMS, MAX_UNPACKED_MB, Limit
 
 _BYTES_PER_MB = 2**20
@@ -60,6 +61,7 @@ def read_text(path: Path) -> str:
 
 def _read_unpacked(path: Path) -> bytes:
     """Return the bytes of a file, or of its content if it is gzipped."""
+    record_input(path)
     try:
         with path.open("rb") as file:
             data = _read_up_to(MAX_FILE_MB, file, "its size in MB", path)

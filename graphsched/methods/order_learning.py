@@ -29,8 +29,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import clock
 from graphsched.core.ordered import OrderedEnv, OrderedProblem, Troubles
+from graphsched.core.stopping.clock import clock
 from graphsched.nn.model import Model
 from graphsched.nn.runner import play, torch_threads
 

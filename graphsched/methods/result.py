@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.figures import drawing
 
 

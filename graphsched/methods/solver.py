@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from graphsched.core.compiled import clock
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.method import Method, Request
 from graphsched.core.problem import Problem
 from graphsched.core.settings import Settings, validate
+from graphsched.core.stopping.clock import clock
 from graphsched.methods.result import Result
 from graphsched.methods.table import methods_of
 
@@ -68,7 +68,7 @@ class Solver:
     @property
     def default_method(self) -> str:
         """The name of the method that runs when the user names none."""
-        return next(iter(self._methods))
+        return self.problem.default_method or next(iter(self._methods))
 
     def require(self, name: str) -> Method:
         """Return the method of this name, or raise an InputError that suggests the nearest one."""

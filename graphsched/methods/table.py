@@ -16,6 +16,7 @@ from typing import Any, cast
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Problem
+from graphsched.core.stopping.budget import Budget
 from graphsched.games.problem import GameProblem
 from graphsched.methods import equilibrium
 
@@ -36,7 +37,8 @@ def _run_search(request: Request) -> Answer:
     if start is None:
         start = _run_policy(request).solution
     # `budget_s` is the user's time limit, or else the problem's default. The search gets what is left of it.
-    return Answer(problem.search(instance, start, request.budget_s - request.elapsed_s(), request.rng))
+    budget = Budget(request.budget_s - request.elapsed_s())
+    return Answer(problem.search_within(instance, start, budget, request.rng))
 
 
 def _run_hierarchical(request: Request) -> Answer:

@@ -17,7 +17,7 @@ from safetensors.torch import save
 
 from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import FileFields, Settings, merged, validate
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import require_format

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.features import columns_of
-from graphsched.core.registry import encoder_names
+from graphsched.core.registry.networks import encoder_names
 from graphsched.core.schema import EdgeType, Role, Schema
 from graphsched.core.settings import Settings
 

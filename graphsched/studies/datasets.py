@@ -18,7 +18,7 @@ from pydantic import Field
 
 from graphsched.core.errors import InputError
 from graphsched.core.problem import Problem
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings, validate
 from graphsched.io.atomic import is_in_use, write_atomic
 from graphsched.io.manifest import MANIFEST, SPLITS, Manifest, ManifestEntry, Split, sha256_of

@@ -18,7 +18,7 @@ from typing import Any
 from pydantic import Field
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import get_problem, problem_names
+from graphsched.core.registry.problems import get_problem, problem_names
 from graphsched.core.settings import Settings, merged, validate
 from graphsched.io.sizes import parse_size
 from graphsched.nn.settings import LAYER_KEYS

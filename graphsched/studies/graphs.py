@@ -12,7 +12,7 @@ import torch
 from torch_geometric.data import Dataset, HeteroData
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.manifest import MANIFEST, instance_files, read_manifest, split_files
 from graphsched.nn.batch import collate
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from graphsched.core.errors import InputError, unknown
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings
 from graphsched.nn.settings import NetworkSettings
 from graphsched.rl.settings import DdpgSettings, PpoSettings

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.text import read_text
 from graphsched.studies.cells import Cell, PlannedRun, StudyDesign
 from graphsched.studies.folder import TRAINING_SUMMARY_FILE, read_if_present, results_file, run_folder

@@ -22,7 +22,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import REGISTERED, Registered, get_problem
+from graphsched.core.registry.plugins import REGISTERED, Registered
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings
 from graphsched.methods.solver import Solver
 from graphsched.nn.model import LATEST, SHIPPED, Model, open_model, read_model

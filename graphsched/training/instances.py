@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.manifest import MANIFEST, instance_files, split_files
 from graphsched.io.sizes import parse_size
 from graphsched.training.recipe import Recipe

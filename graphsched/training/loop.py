@@ -19,8 +19,8 @@ from typing import Any
 
 import torch
 
-from graphsched.core.compiled import clock
 from graphsched.core.errors import note
+from graphsched.core.stopping.clock import clock
 from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.runner import torch_threads
 from graphsched.training.distributed import ProcessGroup, join_process_group

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.features import Tier
-from graphsched.core.registry import get_problem, problem_names
+from graphsched.core.registry.problems import get_problem, problem_names
 from graphsched.core.settings import Settings, merged, validate
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import read_toml, require_format

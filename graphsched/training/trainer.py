@@ -19,7 +19,7 @@ import numpy as np
 import torch
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import get_problem
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.schema import Graph
 from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy

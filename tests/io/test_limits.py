@@ -8,7 +8,8 @@ import sys
 import pytest
 
 import graphsched
-from graphsched import InputError, api
+from graphsched import InputError
+from graphsched.api import instances
 from graphsched.io.documents import parse_json, read_toml
 from graphsched.io.text import read_text
 from tests.running import run
@@ -92,6 +93,6 @@ def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
     def run_out_of_memory(*_):
         raise MemoryError
 
-    monkeypatch.setattr(api, "inspect", run_out_of_memory)
+    monkeypatch.setattr(instances, "inspect", run_out_of_memory)
     assert run("inspect", "jobshop") == 2
     assert "more memory than there is (none is left)" in capsys.readouterr().err

@@ -8,7 +8,7 @@ import pytest
 import graphsched
 from graphsched import InputError
 from graphsched.core import Answer, Method, Report, Settings, get_problem
-from graphsched.core.registry import REGISTERED
+from graphsched.core.registry.plugins import REGISTERED
 from graphsched.methods.table import methods_of
 from tests.running import run
 from tests.toy import Relay

@@ -6,7 +6,7 @@ import torch
 from torch_geometric.nn import SAGEConv
 
 import graphsched
-from graphsched.core.registry import REGISTERED
+from graphsched.core.registry.plugins import REGISTERED
 from graphsched.nn.runner import play
 from graphsched.rl.ppo import score_actions
 from graphsched.rl.rollout import collect

@@ -16,7 +16,7 @@ from torch_geometric.nn import GATv2Conv, GINConv, GINEConv, SAGEConv, Transform
 from torch_geometric.nn.aggr import Aggregation
 
 from graphsched.core.errors import InputError
-from graphsched.core.registry import added_encoder
+from graphsched.core.registry.networks import added_encoder
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 

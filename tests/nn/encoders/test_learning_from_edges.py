@@ -7,7 +7,7 @@ import pytest
 
 import graphsched
 from graphsched.core import Dag, Decisions, Edges, Features, Graph, Outcome, Report, Role, Schema, register
-from graphsched.core.registry import REGISTERED
+from graphsched.core.registry.plugins import REGISTERED
 from tests.toy import Relay
 
 LEADS_TO, COMES_FROM = ("node", "leads-to", "node"), ("node", "comes-from", "node")

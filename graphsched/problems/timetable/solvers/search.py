@@ -22,8 +22,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from graphsched.core.compiled import clock
 from graphsched.core.errors import note
+from graphsched.core.stopping.clock import clock
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.mdp.class_statistics import available_placement_counts
 from graphsched.problems.timetable.mdp.conversion import to_state, to_timetable

@@ -21,8 +21,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.arrays import record
-from graphsched.core.compiled import clock, hot, kernel
+from graphsched.core.compiled import hot, kernel
 from graphsched.core.numeric import draw
+from graphsched.core.stopping.clock import clock
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
 from graphsched.problems.workflow.mdp.heft import heft_of

@@ -1,15 +1,5 @@
-"""The commands. Each calls the function of the same name in `graphsched.api`, and prints the result.
+"""The commands `solve`, `check`, `inspect` and `compare`. A *summary* is the dict that `--json` prints."""
 
-Typer builds a command from its function: the annotations give the arguments and flags, and the docstring is
-the help text. `**options` and `**settings` receive the flags that belong to the problem.
-
-Those flags are of two kinds, which `api.split_options` separates: the settings of the problem's methods, and
-the options for reading an instance. A flag that is None was not given, so the recipe's value or the default
-holds. A *summary* is the dict that `--json` prints. Exit status 1 means an infeasible answer or a failed
-cell.
-"""
-
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,28 +7,24 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from graphsched import api
-from graphsched.cli.memory import keep_freed_memory
-from graphsched.cli.messages import print_to_stderr, training_progress, warnings_so_far
+from graphsched.api import instances, solving
+from graphsched.cli.commands.arguments import (
+    InputArgument,
+    JsonFlag,
+    ModelFlag,
+    ProblemArgument,
+    SamplesFlag,
+    SeedFlag,
+    TimeLimitFlag,
+)
+from graphsched.cli.messages import warnings_so_far
 from graphsched.cli.output import print_features, print_summary, print_table
 from graphsched.core.errors import InputError
 from graphsched.core.problem import Report
-from graphsched.core.registry import get_problem, problem_names
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.atomic import is_stream
 from graphsched.io.figures import image_format
 from graphsched.methods.result import Result
-
-ProblemArgument = Annotated[str, Argument(metavar="PROBLEM", help=f"One of: {', '.join(problem_names())}.")]
-InputArgument = Annotated[
-    Path | None, Argument(metavar="[INPUT]", help="The instance. Default: a bundled example.")
-]
-ModelFlag = Annotated[Path | None, Option(help="A model or run folder. Default: the shipped model.")]
-SamplesFlag = Annotated[int, Option(help="Take the best of this many policy passes; the first is greedy.")]
-TimeLimitFlag = Annotated[float | None, Option(help="Wall seconds for search. Default: the problem's.")]
-SeedFlag = Annotated[int, Option(help="Seed of everything random.")]
-JsonFlag = Annotated[
-    bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")
-]
 
 
 def solve(
@@ -60,7 +46,7 @@ def solve(
     **options: Any,
 ) -> None:
     """Solve an instance, and check the answer."""
-    method_settings, read_options = api.split_options(problem, options)
+    method_settings, read_options = solving.split_options(problem, options)
     # A game records its evaluations in a history file, which by default lies beside the solution.
     keeps_history = "history" in get_problem(problem).method_settings.model_fields
     # A stream is a terminal or a pipe, which has no folder to put the history in.
@@ -73,7 +59,7 @@ def solve(
     if plot:
         image_format(plot)  # Raises if the suffix is not that of a picture format.
 
-    instance = api.read(problem, source, **read_options)
+    instance = instances.read(problem, source, **read_options)
     if pareto:
         method = method or "policy"
     run_settings: dict[str, Any] = {
@@ -83,8 +69,8 @@ def solve(
         "time_limit": time_limit,
         "seed": seed,
     }
-    front = api.pareto(problem, instance, **run_settings) if pareto else None
-    result = api.solve(problem, instance, **run_settings, **method_settings)
+    front = solving.pareto(problem, instance, **run_settings) if pareto else None
+    result = solving.solve(problem, instance, **run_settings, **method_settings)
 
     summary = _result_summary(result)
     # The front's points are the results that no other one dominates, by the weight between the two metrics
@@ -109,7 +95,7 @@ def check(
     **options: Any,
 ) -> None:
     """Verify a solution and compute its cost. Give the problem's flags as they were for solve."""
-    report = api.check(problem, source, solution, **options)
+    report = solving.check(problem, source, solution, **options)
     print_summary(_report_summary(problem, report), as_json)
     raise typer.Exit(0 if report.feasible else 1)
 
@@ -124,8 +110,12 @@ def inspect(
     **options: Any,
 ) -> None:
     """Show what was read: counts, units and warnings."""
-    summary = {"problem": problem, **api.inspect(problem, source, **options), "warnings": warnings_so_far()}
-    rows = api.list_features(problem) if features else []
+    summary = {
+        "problem": problem,
+        **instances.inspect(problem, source, **options),
+        "warnings": warnings_so_far(),
+    }
+    rows = instances.list_features(problem) if features else []
     print_summary({**summary, "features": rows} if features and as_json else summary, as_json)
     if not as_json:
         print_features(rows)
@@ -146,16 +136,16 @@ def compare(
 ) -> None:
     """Show the policy beside every baseline and the lower bound."""
     paths: list[Path | None] = list(sources) if sources else [None]
-    method_settings, read_options = api.split_options(problem, options)
+    method_settings, read_options = solving.split_options(problem, options)
     if method_settings.keys() & {"history", "resume"}:
         raise InputError("a history is of one run, so --history and --resume are for solve")
     # All inputs are read first, so that a bad one fails before any is solved.
-    instances = [api.read(problem, path, **read_options) for path in paths]
+    read_instances = [instances.read(problem, path, **read_options) for path in paths]
     baseline = get_problem(problem).best_baseline
     method_names = list(dict.fromkeys([*methods.replace(",", " ").split(), baseline])) if methods else None
     summaries = []
-    for path, instance in zip(paths, instances, strict=True):
-        comparison = api.compare(
+    for path, instance in zip(paths, read_instances, strict=True):
+        comparison = solving.compare(
             problem,
             instance,
             methods=method_names,
@@ -174,88 +164,6 @@ def compare(
         print_summary({"problem": problem, "instances": summaries}, as_json)
 
 
-def generate(
-    problem: Annotated[
-        str, Argument(metavar="PROBLEM|RECIPE.toml", help="A problem, or a dataset's recipe.")
-    ],
-    out: Annotated[Path, Option(help="A new or empty folder.")],
-    size: Annotated[
-        str | None, Option(help="AxB, or A with a fitting B; either may be a range, as in 20-100x8.")
-    ] = None,
-    count: Annotated[int | None, Option(help="How many in all, split 8 : 1 : 1. Default 1.")] = None,
-    seed: Annotated[int | None, Option(help="Seed of the instances. Default 0.")] = None,
-    references: Annotated[
-        bool | None, Option(help="Solve each with the best baseline, for the manifest. Default: yes.")
-    ] = None,
-    **settings: Any,
-) -> None:
-    """Write a dataset: train, validation and test instances, with a manifest."""
-    instances = api.dataset_instances(problem, size, count, out, seed=seed, references=references, **settings)
-    print_to_stderr(f"wrote {sum(1 for _ in instances)} instance(s) to {out}")
-
-
-def train(
-    recipe: Annotated[
-        str, Argument(metavar="PROBLEM|RECIPE.toml", help="A problem's defaults, or a recipe.")
-    ],
-    out: Annotated[Path, Option(help="The run folder, which is also a valid --model.")],
-    minutes: Annotated[float | None, Option(help="Wall-time budget of the whole run. Default 3.")] = None,
-    updates: Annotated[int | None, Option(help="Budget in updates, which makes a run reproducible.")] = None,
-    encoder: Annotated[
-        str | None, Option(help="gin, gat, sage, transformer, scan, none, or an installed one.")
-    ] = None,
-    features: Annotated[
-        str | None,
-        Option(help="raw: only the instance's own data. expert (default): hand-made features too."),
-    ] = None,
-    algorithm: Annotated[str | None, Option(help="ppo or maddpg. Default: the problem's.")] = None,
-    dataset: Annotated[
-        Path | None, Option(help="Train on this dataset, or folder of instance files.")
-    ] = None,
-    init: Annotated[Path | None, Option(help="Start from this model.")] = None,
-    freeze_encoder: Annotated[
-        bool | None, Option(help="Leave the encoder as it starts, and train the rest.", show_default=False)
-    ] = None,
-    seed: Annotated[int | None, Option(help="Seed of the weights and the instances.")] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
-) -> None:
-    """Train a policy."""
-    keep_freed_memory()  # Makes the C allocator reuse the memory of freed tensors, which is faster.
-    with training_progress() as on_update:
-        api.train(
-            recipe,
-            out=out,
-            resume=resume,
-            on_update=on_update,
-            minutes=minutes,
-            updates=updates,
-            device=device,
-            encoder=encoder,
-            features=features,
-            algorithm=algorithm,
-            dataset=dataset,
-            init=init,
-            freeze_encoder=freeze_encoder,
-            seed=seed,
-        )
-    if os.environ.get("RANK", "0") == "0":  # Under torchrun, only the first process reports.
-        print_to_stderr(f"the run is in {out}; use it with --model {out}")
-
-
-def study(
-    recipe: Annotated[Path, Argument(metavar="RECIPE.toml", help="The grid, its seeds and its tests.")],
-    out: Annotated[Path, Option(help="The study's folder. Cells that it holds are not run again.")],
-    workers: Annotated[int, Option(help="Local processes.")] = 1,
-    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
-) -> None:
-    """Train and test a grid of settings, and write tables and a report."""
-    failures = api.study(recipe, out=out, workers=workers, scheduler=scheduler).failures
-    failure_notice = f"; {len(failures)} cell(s) failed" if failures else ""
-    print_to_stderr(f"the report is {out / 'report.html'}{failure_notice}")
-    raise typer.Exit(1 if failures else 0)
-
-
 def _report_summary(problem: str, report: Report | Result) -> dict[str, Any]:
     """Return what `check --json` prints."""
     return {
@@ -272,7 +180,7 @@ def _result_summary(result: Result) -> dict[str, Any]:
     return {**_report_summary(result.problem, result), "method": result.method, "seconds": result.seconds}
 
 
-def _comparison_rows(comparison: api.Comparison, baseline: str) -> Iterator[dict[str, Any]]:
+def _comparison_rows(comparison: solving.Comparison, baseline: str) -> Iterator[dict[str, Any]]:
     """Yield a table row for each method and for the bound, with each objective's ratio to the baseline's."""
     baseline_objective = comparison.results[baseline].objective
 

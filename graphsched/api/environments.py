@@ -1,0 +1,5 @@
+"""Make a Gymnasium environment."""
+
+
+def make_env() -> None:
+    raise NotImplementedError

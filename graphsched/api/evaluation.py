@@ -1,0 +1,5 @@
+"""Evaluate methods on many instances."""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

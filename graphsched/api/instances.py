@@ -1,0 +1,97 @@
+"""Read and inspect instances, and list the features that a policy sees of them."""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, get_args
+
+from graphsched.core.features import Tier
+from graphsched.core.registry.problems import get_problem
+from graphsched.core.settings import validate
+
+if TYPE_CHECKING:
+    pass
+
+
+def read(problem: str, source: Any = None, **options: Any) -> Any:
+    """Read an instance. The format of a file is recognised by its content.
+
+    Args:
+        problem: The name of the problem, such as "workflow".
+        source: A path, an instance, anything else that the problem reads, or None for its bundled example.
+        **options: The problem's options. Given with an instance, they make a changed copy of it.
+
+    Returns:
+        An instance of the problem's own type, which the other functions take as their `source`.
+
+    Raises:
+        InputError: The problem or an option is unknown, or the source is no valid instance.
+
+    Examples:
+        >>> instance = graphsched.read("workflow", carbon_weight=0.75)
+    """
+    definition = get_problem(problem)
+    with _garbage_collection_paused():
+        return definition.read(source, validate(definition.options, options))
+
+
+def inspect(problem: str, source: Any = None, **options: Any) -> dict[str, Any]:
+    """Read an instance and summarise it, to show whether it was understood as you meant.
+
+    Args:
+        problem: The name of the problem.
+        source: A path, an instance, or None for the bundled example; see `read`.
+        **options: The problem's options.
+
+    Returns:
+        Counts, units and ranges by name, fit for JSON.
+
+    Raises:
+        InputError: The instance cannot be read.
+    """
+    return get_problem(problem).inspect(read(problem, source, **options))
+
+
+def list_features(problem: str) -> list[dict[str, str]]:
+    """List what a policy can read of a problem.
+
+    Args:
+        problem: The name of the problem.
+
+    Returns:
+        A row for each feature that a model reads under each setting of `features`. It has that setting, the
+            `kind` of array that holds the feature, its full `name`, its own `tier` and its `meaning`.
+
+    Raises:
+        InputError: There is no such problem.
+    """
+    rows = []
+    for setting in get_args(Tier):
+        schema = get_problem(problem).with_features(setting).schema.restricted(setting)
+        rows += [
+            {
+                "features": setting,
+                "kind": each.kind,
+                "name": each.full_name,
+                "tier": each.feature.tier,
+                "meaning": each.feature.meaning,
+            }
+            for each in schema.features()
+            if each.full_name not in schema.hidden
+        ]
+    return rows
+
+
+@contextlib.contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """Turn the garbage collector off for a while.
+
+    A large file becomes millions of objects that all stay alive, and scanning them takes 40% of reading it.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,7 @@
+"""The command `evaluate`."""
+
+from typing import Any
+
+
+def evaluate(**options: Any) -> None:
+    raise NotImplementedError

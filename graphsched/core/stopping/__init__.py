@@ -1,0 +1,1 @@
+"""When long work ends: at its time limit, after a number of iterations, or on Ctrl-C or SIGTERM."""
