@@ -13,7 +13,7 @@ from typing import Any
 
 from graphsched.core.errors import InputError
 from graphsched.io.limits import MAX_ITEMS, MAX_NESTING
-from graphsched.io.text import read_text
+from graphsched.io.text import Workbook, read_text
 
 _JSON_START = re.compile(r"\s*(//|\{|\[\s*[\[\]{\d-])")
 """A comment, an object, or a list that cannot be the heading of a TOML table, such as `[vms]`."""
@@ -69,6 +69,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         InputError: It cannot be read, is not valid TOML, or is above the limit on items or on nesting.
     """
     text = read_text(path)
+    if isinstance(text, Workbook):
+        raise InputError("is a workbook, where a TOML file is needed", path)
     _require_few_containers(text, path)
     # Text that is copied from a web page has no-break spaces, which TOML allows only in strings.
     text = _STRING_OR_NO_BREAK_SPACE.sub(lambda match: match["string"] or " ", text)

@@ -43,7 +43,7 @@ class Limit(NamedTuple):
 MAX_FILE_MB = Limit("GRAPHSCHED_MAX_FILE_MB", 256)
 """The size of a file as it is stored."""
 MAX_UNPACKED_MB = Limit("GRAPHSCHED_MAX_UNPACKED_MB", 256)
-"""The size of a gzipped file's content."""
+"""The size of the content of a gzipped file or of a workbook."""
 MAX_NESTING = Limit("GRAPHSCHED_MAX_NESTING", 100)
 """The depth of a JSON, TOML or XML document."""
 MAX_ITEMS = Limit("GRAPHSCHED_MAX_ITEMS", 5_000_000)

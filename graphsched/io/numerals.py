@@ -13,7 +13,6 @@ MAX_EXACT_INTEGER = 2**53
 
 _SPACE_OR_APOSTROPHE_IN_NUMBER = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 _MINUS_SIGN = "\u2212"
-_CLEAR_DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")
 
 
 def clean_numeral(cell: str) -> str:
@@ -33,8 +32,3 @@ def parse_numeral(numeral: str, decimal_mark: str) -> float:
     if not re.fullmatch(plain_or_scientific, numeral):
         return math.nan
     return float(numeral.replace(",", "."))
-
-
-def has_decimal_comma(cell: str) -> bool:
-    """Say whether a cell is a number whose comma must be decimal, as it is not followed by three digits."""
-    return _CLEAR_DECIMAL_COMMA.fullmatch(cell) is not None

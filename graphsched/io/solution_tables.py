@@ -1,7 +1,7 @@
 """Read and write files that hold a list of rows, such as a schedule with one row for each task.
 
-A file is either CSV with a header, or JSON of the form `{"format": 1, "tasks": [{"id": "a", ...}, ...]}`,
-where `format` is the version of the layout.
+A file is either a table with a header (CSV or a workbook), or JSON of the form
+`{"format": 1, "tasks": [{"id": "a", ...}, ...]}`, where `format` is the version of the layout.
 
 A *layout* is the pydantic class that describes a JSON document. CSV headers are compared by their
 `header_key`: in lower case, without spaces or punctuation. Whole numbers may be as large as
@@ -19,9 +19,10 @@ from graphsched.core.settings import FileFields, validate
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import looks_like_json, parse_json, require_format
 from graphsched.io.numerals import MAX_EXACT_INTEGER
-from graphsched.io.tables import Table, format_csv, has_columns, parse_table
+from graphsched.io.tables import Table, format_csv, has_columns, naming_unread_columns, parse_table
 from graphsched.io.tables import header_key as header_key
 from graphsched.io.text import read_text
+from graphsched.io.units import Units, with_units
 
 LayoutT = TypeVar("LayoutT", bound=FileFields)
 
@@ -56,6 +57,7 @@ def write_rows(
         write_atomic(path, f'{{"format": {version}, "{key}": [\n{lines}\n]}}\n')
 
 
+@naming_unread_columns()
 def read_rows(
     path: Path,
     columns: Mapping[str, Any],
@@ -63,16 +65,21 @@ def read_rows(
     key: str = "tasks",
     optional: Collection[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
+    units: Mapping[str, Units] | None = None,
 ) -> list[tuple]:
     """Read rows that `write_rows` wrote, also after a spreadsheet has saved them again.
 
+    A table's other columns are named in a warning.
+
     Args:
-        path: The file. Its content tells whether it is JSON or CSV.
+        path: The file. Its content tells whether it is JSON, CSV or a workbook.
         columns: The type of each column by name: `str`, `int`, `float`, or `float | None` to allow blanks.
         version: The newest format version that can be read.
         key: The key under which the JSON form holds the rows.
         optional: The columns that a CSV file may lack. Their values are then None.
         aliases: For some columns, other headers by which a CSV file may call them.
+        units: For some columns of floats, the units from which a table's values are converted, each with its
+            size, as in `{"start": {"s": 1, "min": 60}}`.
 
     Returns:
         One tuple for each row, with the values in the order of `columns`.
@@ -83,7 +90,7 @@ def read_rows(
     text = read_text(path)
     if looks_like_json(text):
         return _parse_json_rows(text, path, columns, version, key)
-    return _parse_csv_rows(text, path, columns, optional, aliases or {})
+    return _parse_csv_rows(text, path, columns, optional, aliases or {}, units or {})
 
 
 def parse_json_solution(text: str, path: Path, layout: type[LayoutT], version: int) -> LayoutT:
@@ -124,8 +131,10 @@ def _parse_csv_rows(
     columns: Mapping[str, Any],
     optional: Collection[str],
     aliases: Mapping[str, Sequence[str]],
+    units: Mapping[str, Units],
 ) -> list[tuple]:
     headers = {name: [header_key(header) for header in (name, *aliases.get(name, ()))] for name in columns}
+    headers |= {name: with_units(headers[name], units[name]) for name in units}
     required = [name for name in columns if name not in optional]
     table = parse_table(
         text,
@@ -135,7 +144,12 @@ def _parse_csv_rows(
         may_be_empty=True,
         least_columns=len(required),
     )
-    values = [_column_values(table, headers[name], kind) for name, kind in columns.items()]
+    values = [
+        table.quantities(headers[name], units[name], required=kind is float)
+        if name in units
+        else _column_values(table, headers[name], kind)
+        for name, kind in columns.items()
+    ]
     return list(zip(*values, strict=True))
 
 

@@ -1,61 +1,120 @@
-"""The spellings of units that tables may use, with the factor that converts each to its base unit.
+"""Convert units with pint, as the headers and cells of tables spell them.
 
-A spelling is in lower case, without spaces or punctuation, so "km/h" is found as "kmh". Each table
-is named after its base unit, so `SECONDS["min"]` is 60.
+Pint knows the units and their sizes. But it minds case, and reads "m" as metres and "G" as gauss wherever
+they stand. So each quantity first respells what people write: under `SECONDS`, "m" is a minute. A quantity is
+named after its base unit, so `SECONDS["min"]` is 60.
 """
 
-from collections.abc import Iterable, Mapping
+import functools
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 Units = Mapping[str, float]
-"""The units of one quantity. It maps each spelling to the unit's size in the base unit."""
+"""It maps a unit's spelling to its size in a base unit. It is a `Quantity`, or a dict whose spellings are in
+lower case and without punctuation, such as `{"vehs": 1, "vehh": 1 / 3600}`."""
+
+_NAME_OR_RATIO = re.compile(r"[^\W\d]+(/[^\W\d]+)?")
 
 
-def _units(*sizes_and_spellings: tuple[float, str]) -> Units:
-    return {spelling: size for size, spellings in sizes_and_spellings for spelling in spellings.split()}
+@functools.cache
+def _registry() -> Any:
+    import pint  # With its definitions, it takes over half a second.
+
+    return pint.UnitRegistry()
 
 
-SECONDS = _units(
-    (1, "s sec secs second seconds inseconds"),  # The last is for headers such as "runtimeInSeconds".
-    (1e-3, "ms msec msecs millisecond milliseconds"),
-    (1e-6, "us usec usecs microsecond microseconds \u03bcs \u03bcsec"),  # \u03bc is the Greek letter mu.
-    (1e-9, "ns nsec nsecs nanosecond nanoseconds"),
-    (60, "min mins minute minutes"),
-    (3600, "h hr hrs hour hours"),
-)
-BYTES = _units(
-    (1, "b byte bytes"),
-    (2**10, "kb kib"),
-    (2**20, "mb mib"),
-    (2**30, "gb gib"),
-    (2**40, "tb tib"),
-)
-METRES = _units(
-    (1, "m metre metres meter meters"),
-    (1000, "km"),
-    (1609.344, "mi mile miles"),
-)
-METRES_PER_SECOND = _units(
-    (1, "ms mps"),
-    (1 / 3.6, "kmh kph"),
-    (0.44704, "mph"),
-)
+@functools.lru_cache(maxsize=1024)
+def size_in(base: str, unit: str) -> float | None:
+    """Return how many of `base` make one `unit`, or None if that is no unit of the same dimension.
 
-UNIT_SPELLINGS = frozenset({*SECONDS, *BYTES, *METRES, *METRES_PER_SECOND, "deg", "degrees", "j", "g"})
-"""Every spelling by which a table's row of units is recognised, also those that are never converted."""
-
-
-def with_units(names: Iterable[str], units: Units) -> dict[str, float | None]:
-    """List the headers that a column with a unit may have.
-
-    Args:
-        names: The names of the column, in lower case and without spaces or punctuation.
-        units: The units that it may be in.
-
-    Returns:
-        Each name alone and followed by each unit, mapped to the size of that unit, or to None without one.
-
-    Examples:
-        >>> with_units(["length"], {"m": 1, "km": 1000})
-        {'length': None, 'lengthm': 1, 'lengthkm': 1000}
+    Both are spelt as pint does, and are a name or a ratio of two. Pint is never given a longer expression.
     """
-    return {name + unit: units.get(unit) for name in names for unit in ("", *units)}
+    if unit == base:
+        return 1.0
+    if not _NAME_OR_RATIO.fullmatch(unit):
+        return None
+    try:
+        return float(_registry().convert(1.0, unit, base))
+    except (
+        Exception
+    ):  # Besides its own errors, pint lets through those of Python's tokenizer and of `assert`.
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity(Mapping[str, float]):
+    """The units of one quantity. Any spelling may be looked up, but iterating gives only some examples."""
+
+    base: str
+    """The unit that has the size 1, as pint spells it."""
+    examples: tuple[str, ...]
+    """Usual units, for messages."""
+    respell: Callable[[str], str] = str
+    """Turns a spelling in lower case into pint's."""
+    size_range: tuple[float, float] = (0.0, math.inf)
+    """The smallest and the largest size that is accepted."""
+
+    def __getitem__(self, spelling: str) -> float:
+        plain = unicodedata.normalize("NFKC", spelling).casefold().strip(" ()[]{}.,:_-")
+        plain = re.sub(r"^in[ _]?(?=[^\Wc])", "", plain)  # As in "runtimeInSeconds", but not in "inches".
+        size = size_in(self.base, self.respell(plain)) if plain else None
+        if size is None or not self.size_range[0] <= size <= self.size_range[1]:
+            raise KeyError(spelling)
+        return size
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.examples)
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+
+def _respell_time(unit: str) -> str:
+    """A format such as "h:mm:ss" stands for the unit of its first part."""
+    first_part = re.sub(r"^(d+-)?\[?([hm])\2?\]?:[ms:.]+$", r"\2", unit)
+    return "min" if first_part == "m" else first_part
+
+
+def _respell_bytes(unit: str) -> str:
+    """Every prefix is a power of 1,024, as in Slurm's "4G". Other units, such as angles, give ""."""
+    if prefixed := re.fullmatch(r"([kmgtp])(i?b?|[a-z]{0,3} ?bytes?)", unit):
+        return f"{prefixed[1].upper()}iB"
+    return "B" if unit in ("b", "byte", "bytes") else ""
+
+
+def _respell_speed(unit: str) -> str:
+    """A header may have lost the slash of "km/h" or "m/s"."""
+    return re.sub(r"^(k?m)[ _]?([hs])$", r"\1/\2", re.sub(r"[ _]per[ _]| ?/ ?", "/", unit))
+
+
+# Months and years have no fixed length, and their symbols, such as "a", are likelier to mean something else.
+SECONDS = Quantity("s", ("s", "ms", "min", "h", "days"), _respell_time, size_range=(0.9e-9, 14 * 86400))
+BYTES = Quantity("B", ("bytes", "KB", "MB", "GB"), _respell_bytes)
+MEGABYTES = replace(BYTES, base="MiB")
+METRES = Quantity("m", ("m", "km", "miles"), size_range=(1e-3, 1e4))
+METRES_PER_SECOND = Quantity("m/s", ("m/s", "km/h", "mph"), _respell_speed)
+DEGREES = Quantity("deg", ("degrees", "radians"), lambda unit: "deg" if unit == "\u00b0" else unit)
+
+
+def is_unit(text: str) -> bool:
+    """Say whether a text is a unit of one of the quantities here, or of energy or mass."""
+    quantities = (SECONDS, BYTES, METRES, METRES_PER_SECOND, DEGREES)
+    return text.casefold() in ("j", "kwh", "kg", "%") or any(text in units for units in quantities)
+
+
+class NameWithUnit(str):
+    """The name of a column whose header may go on with one of `units`, as in "length (km)"."""
+
+    units: Units
+
+
+def with_units(names: Iterable[str], units: Units) -> list[str]:
+    """Mark the names of a column so that, in a table, they also match headers that add one of these units."""
+    marked = [NameWithUnit(name) for name in names]
+    for name in marked:
+        name.units = units
+    return list(marked)

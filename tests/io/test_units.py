@@ -51,10 +51,68 @@ def test_a_missing_or_wrong_unit_is_refused(rows, cause, write):
         read_tasks(write, f"id,runtime,parents\n{rows}\n")
 
 
-@pytest.mark.parametrize("header", ["memroy", "memory (pages)"])
+@pytest.mark.parametrize("header", ["memroy", "memory_pages"])
 def test_a_column_that_resembles_a_known_one_gives_a_warning(header, write):
     with pytest.warns(InputWarning, match="is not read; did you mean 'memory'"):
         assert read_tasks(write, f"id,runtime,parents,{header}\na,1,,9\n").memory_mb == [0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "seconds"),
+    [
+        ("runtime", ("4m 10s", "1h 2m 5s"), (250, 3725)),
+        ("runtime", ("1-02:00:00", "00:04:10"), (93600, 250)),
+        ("Elapsed", ("2-12", "1-00:30"), (216000, 88200)),
+        ("runtime", ("0 days 00:15:00", "1 day, 0:00:01.5"), (900, 86401.5)),
+        ("runtime", ("PT4M10S", "P1DT2H"), (250, 93600)),
+        ("runtime", ("250ms", "1m 0,5s"), (0.25, 60.5)),
+        ("runtime (days)", ("0.5", "2"), (43200, 172800)),
+        ("runtimeInMinutes", ("1", "1:30"), (60, 90)),
+        ("Duration [h:mm]", ("1:30", "26:00"), (5400, 93600)),
+        ("runtime / \u00b5s", ("1e6", "5"), (1, 5e-6)),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_durations_as_programs_write_them(header, cells, seconds, write):
+    tasks = read_tasks(write, f'id,{header},parents\na,"{cells[0]}",\nb,"{cells[1]}",a\n')
+    assert tasks.work_mi == pytest.approx([1000 * value for value in seconds])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,runtime,unit,parents,memory\na,2,min,,4G\nb,1,h,a,512M\n",
+        "id,memory,runtime,parents,runtime_unit,memory unit\na,4,2,,Min,GiB\nb,512,3600,a,s,megabytes\n",
+        "id,runtime,parents,memory,units\na,2 min,,4096,MB\nb,1 hr,a,0.5,GB\n",
+        "id,runtime,parents,time unit,memory (Gi)\na,2,,min,4\nb,60,a,min,0.5\n",
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_units_stand_in_a_column_of_their_own(text, write):
+    assert read_tasks(write, text)[:2] == ([120_000, 3_600_000], [4096, 512])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,runtime,parents,memory (pages)\na,1,,9", "'pages' is not a unit of 'memory .pages.'; use one"),
+        ("id,runtime (months),parents\na,1,", "'months' is not a unit"),
+        ("id,runtime,unit,parents\na,1,s,\nb,1,ticks,", "line 3: 'ticks' is not a unit of 'runtime'"),
+        ("id,runtime (h),unit,parents\na,1,s,", "is said to be in '.h.' and in 's'"),
+        ("id,runtime,parents\na,1m 1.2.3s,", "'1m 1.2.3s' is not a number"),
+        ("id,runtime,parents\na,1mo 2d,", "is not a number"),
+    ],
+)
+def test_a_unit_that_is_not_understood_is_refused(text, cause, write):
+    with pytest.raises(InputError, match=cause):
+        read_tasks(write, text)
+
+
+def test_a_likely_wrong_guess_is_stated(write):
+    with pytest.warns(InputWarning, match="'memory' states no unit, so MB is assumed"):
+        assert read_tasks(write, "id,runtime,parents,memory\na,1,,9").memory_mb == [9]
+    with pytest.warns(InputWarning, match="read as minutes:seconds"):
+        assert read_tasks(write, "id,runtime,parents\na,1:30,").work_mi == [90_000]
 
 
 def test_a_unit_that_the_reader_cannot_apply_gives_a_warning():

@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.problem import Report
+from graphsched.io.tables import restore_names
 from graphsched.problems.edge.instance import Scenario, Server
 from graphsched.problems.edge.solution import Trace
 
@@ -76,7 +77,9 @@ def _messages(is_wrong: np.ndarray, describe: Callable[[int], str]) -> Iterator[
 
 def _tolerance(scenario: Scenario) -> float:
     """Return how far a time may be off: enough for rounding in a file, and far below any batch's duration."""
-    return 1e-4 * min(server.batch_time.min() for server in scenario.servers) + 1e-12 * scenario.horizon
+    shortest_batch = min(server.batch_time.min() for server in scenario.servers)
+    # A spreadsheet keeps ten digits, so two times near the horizon may move apart by a billionth of it.
+    return 1e-4 * shortest_batch + min(1e-9 * scenario.horizon, 0.01 * shortest_batch)
 
 
 def _malformed_tasks(scenario: Scenario, trace: Trace, tasks: _TaskColumns) -> Iterator[str]:
@@ -292,7 +295,9 @@ def check(scenario: Scenario, trace: Trace) -> Report:
         task is malformed.
     """
     server_numbers = {server.name: index for index, server in enumerate(scenario.servers)}
-    renumbered = np.array([server_numbers.get(name, -1) for name in trace.server_names], np.int64)
+    # A spreadsheet saves the name 01 as 1.
+    names = restore_names(trace.server_names, server_numbers, "server")
+    renumbered = np.array([server_numbers.get(name, -1) for name in names], np.int64)
     start, end = (np.where(np.isnan(times), np.inf, times) for times in (trace.start, trace.end))
     tasks = _TaskColumns(trace.user, renumbered[trace.server], trace.generated, start, end)
     if violations := list(_malformed_tasks(scenario, trace, tasks)):

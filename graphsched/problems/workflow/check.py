@@ -23,13 +23,15 @@ from typing import NamedTuple
 
 from graphsched.core.errors import warn
 from graphsched.core.problem import Report
+from graphsched.io.tables import restore_names
 from graphsched.problems.workflow.curve import J_PER_KWH, Curve
 from graphsched.problems.workflow.instance import Goal, Instance
 from graphsched.problems.workflow.solution import Placement, Schedule
 
 _ABSOLUTE_TOLERANCE_S = 2e-6
-_RELATIVE_TOLERANCE = 1e-12
-"""Two times are equal within the sum of these, so that a schedule that was rounded in a file still passes."""
+_RELATIVE_TOLERANCE = 1e-9
+"""Two times are equal within the sum of these, so that a schedule still passes after it was rounded to six
+decimals, or to the ten digits that a spreadsheet keeps."""
 _STATED_TOLERANCE = 1e-4
 """How far the energy and carbon that a schedule states may be from the true ones, without a warning."""
 _LARGEST_TIME_S = 1e100
@@ -73,10 +75,19 @@ def mean_intensity(curve: Curve, start_s: float, end_s: float) -> float:
     return float((integral + values[step] * remaining_s) / length_s)
 
 
+def _with_known_names(instance: Instance, schedule: Schedule) -> list[Placement]:
+    """Return the rows, with the ids and VMs that a spreadsheet has changed, as 007 to 7, spelt as before."""
+    ids = restore_names((row.id for row in schedule.tasks), instance.task_index, "task", once=True)
+    vms = restore_names((row.vm for row in schedule.tasks), instance.vm_index, "VM")
+    return [
+        Placement(task_id, vm, *row[2:]) for row, task_id, vm in zip(schedule.tasks, ids, vms, strict=True)
+    ]
+
+
 def _match_tasks(instance: Instance, schedule: Schedule) -> tuple[PlacementByTask, list[str]]:
     """Return the placements that can be checked, and a violation for every other row and missing task."""
     placed, seen_ids, violations = {}, set(), []
-    for row in schedule.tasks:
+    for row in _with_known_names(instance, schedule):
         if row.id not in instance.task_index:
             violations.append(f"unknown task: '{row.id}' is not in the workflow")
         elif row.id in seen_ids:
@@ -213,7 +224,7 @@ def check(instance: Instance, schedule: Schedule, scales_of: Callable[[Instance]
     makespan_s, deadline_s = metrics["makespan_s"], instance.goal.deadline
     if not violations:
         # This raises the error if a host has no carbon data up to that time.
-        instance.cluster.require_cover(makespan_s)
+        instance.cluster.require_cover(makespan_s * (1 - _RELATIVE_TOLERANCE))
     if deadline_s is not None and _is_before(deadline_s, makespan_s):
         violations.append(f"deadline: the schedule ends at {makespan_s:.12g} s, after {deadline_s:.12g} s")
     is_complete = len(placed) == len(instance.workflow.ids)

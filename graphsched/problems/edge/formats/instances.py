@@ -8,7 +8,7 @@ it.
 
 `ScenarioFile`, `ServerEntry` and `Coverage` hold the validated keys of the top level and of those two tables,
 with None for a key that is left out. `Locations` is a table of coordinates: each row's `degrees` (latitude
-and longitude), its name in `ids`, and its number in the file in `lines`. Entry b - 1 of a server's batch
+and longitude), its name in `ids`, and its place in the file in `places`. Entry b - 1 of a server's batch
 times is the mean duration of a batch of b. `default_max_hold` is three times that of the largest batch.
 """
 
@@ -28,6 +28,7 @@ from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import read_toml, require_format
 from graphsched.io.limits import require_size
 from graphsched.io.paths import example, resolve_reference
+from graphsched.io.tables import naming_unread_columns
 from graphsched.problems.edge.formats.coverage import Locations, distances_m, read_locations
 from graphsched.problems.edge.formats.latency import read_batch_times
 from graphsched.problems.edge.formats.scenario_keys import Coverage, ScenarioFile, ServerEntry
@@ -114,7 +115,7 @@ def _users_to_drop(nearest_m: np.ndarray, users: Locations, coverage: Coverage) 
                 f"user {first} reaches no server: the nearest is {nearest_m[first]:,.0f} m away"
                 f" ({count} such users in all); raise radius_m, or set drop_unreachable = true"
             )
-            raise InputError(cause, users.path, f"line {users.lines[first]}")
+            raise InputError(cause, users.path, users.places[first])
         warn(f"{users.path}: left out {count} users who reach no server; the rest are numbered from 0")
     return unreachable
 
@@ -123,8 +124,8 @@ def _fleet_from_coverage(
     file: ScenarioFile, coverage: Coverage, source: Path | None
 ) -> tuple[int, list[Server]]:
     """Return the number of users, and the servers, of a file with a `[coverage]` table."""
-    sites = read_locations(resolve_reference(source, coverage.sites))
-    users = read_locations(resolve_reference(source, coverage.users))
+    sites = read_locations(resolve_reference(source, coverage.sites), sheet_word="site")
+    users = read_locations(resolve_reference(source, coverage.users), sheet_word="user")
     if file.users and file.users > len(users.ids):
         raise InputError(f"is {file.users}, but {users.path} has {len(users.ids)}", source, "users")
     user_degrees = users.degrees[: file.users]
@@ -159,6 +160,7 @@ def _fleet_from_lists(file: ScenarioFile, source: Path | None) -> tuple[int, lis
     ]
 
 
+@naming_unread_columns()  # Several servers may read different columns of one file.
 def _build_scenario(data: Mapping[str, Any], source: Path | None) -> Scenario:
     keys = dict(data)
     require_format(keys.pop("format", FORMAT), FORMAT, source or Path("the scenario"))

@@ -4,12 +4,14 @@ The JSON form is `{"format": 1, "prices": {station: [a price for each period]}}`
 form, with the columns station, period and price. It may also be read in wide form, with a row for each
 station and a column for each period.
 
-`parse_table` reads delimited text, from the first row that has the required columns, into a table with a
+`parse_table` reads CSV or a workbook, from the first row that has the required columns, into a table with a
 `header` and `rows`. Its `find` gives the index of the column that has one of some names, or None. `texts`,
-`integers` and `numbers` read one column, and `error` makes an InputError that names a cell.
+`integers` and `numbers` read one column, `quantities` converts one to its base unit, and `error` makes an
+InputError that names a cell.
 """
 
 import json
+import re
 from pathlib import Path
 
 from graphsched.core.errors import InputError
@@ -17,8 +19,9 @@ from graphsched.core.settings import FileFields
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import looks_like_json
 from graphsched.io.solution_tables import parse_json_solution
-from graphsched.io.tables import format_csv, has_columns, parse_table
+from graphsched.io.tables import format_csv, has_columns, naming_unread_columns, parse_table
 from graphsched.io.text import read_text
+from graphsched.io.units import Quantity, with_units
 from graphsched.problems.pricing.solution import Prices
 
 FORMAT = 1
@@ -26,6 +29,22 @@ FORMAT = 1
 _STATION_HEADERS = ("station", "name", "agent")
 """The headers that a table's column of stations may have."""
 _WRITTEN_HEADERS = ("station", "period", "price")
+_PRICE_UNIT = re.compile(
+    r"(?:(?P<cents>ct?|cents?|p|\u00a2)|[$\u20ac\u00a3\u00a5]|euros?|eur|usd|gbp|chf|cny|rmb|jpy|[acn][auz]d|[dns][eko]k)"
+    r"(?:(?: ?/ ?|[ _]per[ _]|_)(?P<prefix>[km]?)wh)?"
+)
+"""A currency, which is taken to be the game's, or its cents. The energy is a kWh unless another follows."""
+
+
+def _respell_price(unit: str) -> str:
+    """Spell a price's unit for pint, which has no money: the currency is a count, and a cent is 1% of it."""
+    if not (match := _PRICE_UNIT.fullmatch(unit)):
+        return ""
+    energy = {"m": "MWh", "": "Wh"}.get(match["prefix"], "kWh")
+    return f"{'percent' if match['cents'] else 'count'}/{energy}"
+
+
+_PER_KWH = Quantity("count/kWh", ("EUR/kWh", "ct/kWh", "$/MWh"), _respell_price)
 
 
 class _PricesFile(FileFields):
@@ -61,12 +80,13 @@ def write_prices(solution: Prices, path: Path) -> None:
         write_atomic(path, f'{{"format": {FORMAT}, "prices": {{\n{lines}\n}}}}\n')
 
 
+@naming_unread_columns()
 def _parse_price_table(text: str, path: Path) -> Prices:
     """Read a table in long form if it has the columns period and price, and otherwise in wide form."""
     table = parse_table(text, path, has_columns(_STATION_HEADERS), "station, period and price")
     station_column = table.find(_STATION_HEADERS)
     period_column = table.find(["period"])
-    price_column = table.find(["price"])
+    price_column = table.find(with_units(["price"], _PER_KWH))
     # The header was required to have this column, so `or 0` only satisfies the type checker.
     station_names = table.texts(station_column or 0)
     rows = range(len(table.rows))
@@ -80,9 +100,8 @@ def _parse_price_table(text: str, path: Path) -> Prices:
         ]
         entries = [(row, period, prices[row]) for row in rows for period, prices in enumerate(columns)]
     else:
-        entries = list(
-            zip(rows, table.integers(period_column), table.numbers(price_column, required=True), strict=True)
-        )
+        prices = table.quantities(["price"], _PER_KWH, required=True)
+        entries = list(zip(rows, table.integers(period_column), prices, strict=True))
 
     by_station: dict[str, dict[int, float]] = {name: {} for name in station_names}
     for row, period, price in entries:

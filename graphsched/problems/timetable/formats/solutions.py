@@ -12,12 +12,13 @@ with other tags. `write_atomic` never leaves a half-written file.
 
 import csv
 import io
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, warn
 from graphsched.io.atomic import write_atomic
-from graphsched.io.tables import Table, format_csv, has_columns, parse_table
+from graphsched.io.tables import Table, format_csv, has_columns, naming_unread_columns, parse_table
 from graphsched.io.text import read_text
 from graphsched.io.xml import parse_xml
 from graphsched.problems.timetable.formats.labels import clock_time, day_names
@@ -32,7 +33,7 @@ _MASK_PREFIX = "b"
 
 
 def read_timetable(path: Path) -> Timetable:
-    """Read a timetable from XML or CSV. The format is recognised by the file's content.
+    """Read a timetable from XML, CSV or a workbook. The format is recognised by the file's content.
 
     Raises:
         InputError: The file is not a valid timetable, or is an HTML page.
@@ -105,6 +106,7 @@ def _build_solution_xml(timetable: Timetable) -> ElementTree.Element:
     return root
 
 
+@naming_unread_columns()
 def _parse_csv(text: str, path: Path) -> Timetable:
     is_header = has_columns(["class", "id"], ["days"], ["start"], ["weeks"])
     # With `may_be_empty`, a header alone is allowed. It is a timetable with no class placed.
@@ -115,7 +117,41 @@ def _parse_csv(text: str, path: Path) -> Timetable:
     starts = table.integers(_required_column(table, "start"))
     days = _column_masks(table, "days")
     weeks = _column_masks(table, "weeks")
-    return Timetable(name="", classes=tuple(map(Assignment, class_ids, days, starts, weeks, rooms, students)))
+    classes = tuple(map(Assignment, class_ids, days, starts, weeks, rooms, students))
+    table.skip(["course", "to"])
+    _warn_of_edits(table, classes)
+    return Timetable(name="", classes=classes)
+
+
+def _warn_of_edits(table: Table, classes: tuple[Assignment, ...]) -> None:
+    """Warn if the columns for people disagree with `days` and `start`, since an edit there is lost."""
+    weekdays = _column_texts(table, ["weekdays"])
+    from_minutes = [_minute_of_day(cell) for cell in _column_texts(table, ["from"])]
+
+    def edited_rows(slots_per_day: int) -> list[int]:
+        return [
+            row
+            for row, placed in enumerate(classes)
+            if weekdays[row].casefold() not in ("", day_names(placed.days).casefold())
+            or from_minutes[row] not in (None, _minute_of_day(clock_time(placed.start, slots_per_day)))
+        ]
+
+    # The file does not state the length of a slot. It is the usual five minutes, or what a row implies.
+    pairs = zip(classes, from_minutes, strict=True)
+    implied = {round(placed.start * 1440 / minute) for placed, minute in pairs if minute} - {0}
+    if rows := min(map(edited_rows, [Timetable.slots, *sorted(implied)[:10]]), key=len):
+        warn(
+            f"{table.path}: {table.place(rows[0])}: 'weekdays' and 'from' are not read, and "
+            f"in {len(rows)} row(s) they disagree with 'days' and 'start'; to move a class, change those"
+        )
+
+
+def _minute_of_day(cell: str) -> int | None:
+    """Read a time such as "13:30" or, as a spreadsheet may save it, "1:30:00 PM"."""
+    if not (clock := re.fullmatch(r"(\d\d?):(\d\d)(?::00)? *([ap]m)?", cell.lower())):
+        return None
+    hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])
+    return 60 * hour + int(clock[2])
 
 
 def _required_column(table: Table, name: str) -> int:

@@ -5,9 +5,9 @@ second 0, and each host's carbon intensity curve is shifted to count from it.
 
 A `Curve` is a step function of gCO2/kWh. It either `repeats`, as `Curve.hourly` does with one value for each
 hour, or is a dated series, which `read_carbon` reads from a file. `with_origin(time_s)` makes that time its
-second 0. `CarbonSettings` has the keys that name such a file's columns, order of dates and time zone.
-`resolve_reference` finds a file relative to the one that names it. `Positive` and `NonNegative` are finite
-numbers, `HourlyValues` is one number or 24, and a `Moment` is a date and time with its zone.
+second 0. `CarbonSettings` has the keys that name such a file's columns, unit, order of dates and time
+zone. `resolve_reference` finds a file relative to the one that names it. `Positive` and `NonNegative` are
+finite numbers, `HourlyValues` is one number or 24, and a `Moment` is a date and time with its zone.
 """
 
 import os
@@ -25,6 +25,7 @@ from graphsched.core.errors import InputError, unknown
 from graphsched.core.settings import Settings, validate
 from graphsched.io.documents import read_toml, require_format
 from graphsched.io.paths import resolve_reference
+from graphsched.io.tables import naming_unread_columns
 from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.formats.carbon import CarbonSettings, read_carbon
 from graphsched.problems.workflow.formats.fields import HourlyValues, NonNegative, Positive
@@ -63,7 +64,7 @@ class _TomlHost(HostEntry, CarbonSettings):
     """A `[[hosts]]` table, which also has the keys that say how to read its carbon file."""
 
     carbon: Any
-    """The path of a dated series, or gCO2/kWh as one number or as 24."""
+    """The path of a dated series, or one number or 24, which are gCO2/kWh unless `unit` says otherwise."""
 
 
 class _InlineCarbon(Settings):
@@ -84,6 +85,7 @@ class _ClusterFile(Settings):
     vms: list[VmEntry] = Field(min_length=1)
 
 
+@naming_unread_columns()  # Several hosts may read different columns of one file.
 def read_cluster(path: Path, start: datetime | None) -> tuple[Cluster, float]:
     """Read a cluster file and the carbon files that it names.
 
@@ -162,4 +164,5 @@ def _read_curve(host: _TomlHost, cluster_path: Path) -> Curve:
         is_quoted_number = host.carbon.replace(".", "", 1).isdigit()
         if not is_quoted_number:
             raise InputError(f"its carbon file {carbon_path} does not exist", cluster_path, place)
-    return Curve.hourly(validate(_InlineCarbon, {"carbon": host.carbon}, f"{cluster_path}: {place}").carbon)
+    values = validate(_InlineCarbon, {"carbon": host.carbon}, f"{cluster_path}: {place}").carbon
+    return Curve.hourly([value * (host.unit_g_per_kwh or 1.0) for value in values])

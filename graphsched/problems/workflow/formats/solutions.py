@@ -8,12 +8,15 @@ A file has a row for each task. Its columns are the fields of `Placement`: the t
 from pathlib import Path
 
 from graphsched.io.solution_tables import read_rows, write_rows
+from graphsched.io.units import SECONDS
 from graphsched.problems.workflow.solution import Placement, Schedule
 
 FORMAT = 1
 """The format version that is written, and the newest that is read."""
-_COLUMN_ALIASES = {"id": ("task", "task_id"), "start": ("start_s",), "end": ("end_s",)}
+_COLUMN_ALIASES = {"id": ("task", "task_id")}
 """Other names by which a column is also recognised."""
+_COLUMN_UNITS = {"start": SECONDS, "end": SECONDS}
+"""The columns that a table may have in another unit, as in "start (min)"."""
 
 
 def read_schedule(path: Path) -> Schedule:
@@ -24,7 +27,9 @@ def read_schedule(path: Path) -> Schedule:
     """
     # Each field of a `Placement` is a column of its type, and those with a default may be absent.
     column_types, optional_columns = Placement.__annotations__, Placement._field_defaults
-    rows = read_rows(path, column_types, FORMAT, optional=optional_columns, aliases=_COLUMN_ALIASES)
+    rows = read_rows(
+        path, column_types, FORMAT, optional=optional_columns, aliases=_COLUMN_ALIASES, units=_COLUMN_UNITS
+    )
     return Schedule(tuple(Placement(*row) for row in rows))
 
 

@@ -1,4 +1,4 @@
-"""Read a workflow from a table (CSV) with a row for each task.
+"""Read a workflow from a table (CSV or a workbook) with a row for each task.
 
     id,runtime,parents,output_bytes
     fetch,900,,800000000
@@ -12,10 +12,9 @@ arguments say where in the source something stands, for error messages. An edge 
 that its parent writes (`output_bytes`) and its child reads (`input_files`).
 
 `parse_table` finds the header row by the test that `has_columns` makes. `table.find` gives the index of the
-first column that has one of some headers, or None. `table.quantities(headers, units, unit)` gives a column's
-numbers in one unit, with None for a blank cell or an absent column. `SECONDS` and `BYTES` map the names of
-units to their sizes, and `with_units` adds those names to headers, as in "runtimemin". `NULLS` holds the
-texts that mean no value, such as "n/a".
+first column that has one of some headers, or None. `table.quantities(headers, units)` gives a column's
+numbers in the base unit, with None for a blank cell or an absent column. `with_units` lets headers add a
+unit, as in "runtime (min)". `NULLS` holds the texts that mean no value, such as "n/a".
 """
 
 import re
@@ -23,68 +22,79 @@ from collections.abc import Collection
 from pathlib import Path
 
 from graphsched.core.errors import InputError
-from graphsched.io.tables import NULLS, Table, has_columns, parse_table
-from graphsched.io.units import BYTES, SECONDS, with_units
+from graphsched.io.tables import (
+    NULLS,
+    Table,
+    has_columns,
+    header_key,
+    naming_unread_columns,
+    parse_table,
+    restore_names,
+)
+from graphsched.io.units import BYTES, MEGABYTES, SECONDS, with_units
 from graphsched.problems.workflow.formats.dag import DagBuilder
 
 # The headers that are recognised, in order of preference, in lower case and without separators.
 _ID_HEADERS = ("id", "taskid", "jobid", "task", "job", "name", "taskname")
-_PARENT_HEADERS = (
-    "parents",
-    "parent",
-    "parentids",
-    "parentid",
-    "predecessors",
-    "dependson",
-    "dependencies",
-    "deps",
-)
-_RUNTIME_HEADERS = ("runtime", "duration")
-_HOURS_MINUTES_SECONDS = re.compile(r"(\d{1,9}):(\d\d):(\d\d(?:\.\d+)?)")
+_RUNTIME_HEADERS = ("runtime", "duration", "elapsed")
+_PARENT_PATTERNS = ("parents?", "parentids?", "predecessors?", "dependson", "dependenc(y|ies)", "deps?")
 
 
+@naming_unread_columns()
 def read_task_table(text: str, path: Path) -> DagBuilder:
     """Return the tasks and edges of the table in `text`, the content of the file at `path`.
 
     Raises:
         InputError: A required column is missing, or a cell cannot be read.
     """
-    runtime_headers = with_units(_RUNTIME_HEADERS, SECONDS)
-    expected = "the columns id, runtime and parents (and it is not WfFormat, DAX or CloudSim JSON)"
-    table = parse_table(text, path, has_columns(_ID_HEADERS, runtime_headers), expected)
-    id_column = table.find(_ID_HEADERS)
-    runtime_column = table.find(runtime_headers)
-    parents_column = table.find(_PARENT_HEADERS)
-    if id_column is None or runtime_column is None or parents_column is None:
-        raise InputError(
-            f"has no column 'parents' among {table.header}; it may be empty but not absent", path
-        )
-
-    ids = table.texts(id_column)
-    runtimes_s = _read_runtimes_s(table, runtime_column)
-    parent_cells = table.texts(parents_column)
-    memory_mb = table.quantities(["memory"], BYTES, BYTES["mb"])
+    is_header = has_columns(_ID_HEADERS, with_units(_RUNTIME_HEADERS, SECONDS))
+    expected = "the columns id, runtime and parents (and it is in no other format of workflows)"
+    table = parse_table(text, path, is_header, expected)
+    ids = table.texts(table.find(_ID_HEADERS) or 0)  # The header has it; `or 0` is for the type checker.
+    parents_by_row = _read_parents(table, set(ids))
+    runtimes_s = table.quantities(_RUNTIME_HEADERS, SECONDS, required=True)
+    memory_mb = table.quantities(["memory"], MEGABYTES, assumed="MB")
     arrival_s = table.quantities(["arrival"], SECONDS)
-    output_bytes = table.quantities(["output"], BYTES)
+    output_bytes = table.quantities(["output"], BYTES, assumed="bytes")
 
-    dag, known_ids = DagBuilder(str(path)), set(ids)
-    for row, task_id in enumerate(ids):
-        # `table.lines` has each row's line number in the file.
-        place = f"line {table.lines[row]}"
-        parents = _split_parents(parent_cells[row], known_ids)
+    dag = DagBuilder(str(path))
+    for row, (task_id, parents) in enumerate(zip(ids, parents_by_row, strict=True)):
         # A task's output counts as one file that is named after the task, and which all its children read.
         dag.add_task(
             task_id,
-            runtimes_s[row],
-            place,
+            runtimes_s[row] or 0.0,
+            table.place(row),
             memory_mb=memory_mb[row] or 0.0,
             arrival_s=arrival_s[row] or 0.0,
             input_files=frozenset(parents),
             output_bytes={task_id: output_bytes[row] or 0.0},
         )
         for parent in parents:
-            dag.add_edge(parent, task_id, place)
+            dag.add_edge(parent, task_id, table.place(row))
     return dag
+
+
+def _parent_columns(table: Table) -> list[int]:
+    """Return the column of parents, or all of them if they are numbered, as in "parent" and "parent 2"."""
+    keys = [header_key(header) for header in table.header]
+    for pattern in _PARENT_PATTERNS:
+        if columns := [column for column, key in enumerate(keys) if re.fullmatch(rf"{pattern}\d*", key)]:
+            return columns
+    raise InputError(
+        f"has no column 'parents' among {table.header}; it may be empty but not absent", table.path
+    )
+
+
+def _read_parents(table: Table, known_ids: Collection[str]) -> list[list[str]]:
+    """Return the ids of each row's parents."""
+    columns = [table.texts(column) for column in _parent_columns(table)]
+    by_row = [
+        [parent for cell in cells for parent in _split_parents(cell, known_ids)]
+        for cells in zip(*columns, strict=True)
+    ]
+    # A spreadsheet turns the id 007 into 7, but leaves "007;008" as it is.
+    restored = iter(restore_names((parent for parents in by_row for parent in parents), known_ids, "parent"))
+    return [[next(restored) for _ in parents] for parents in by_row]
 
 
 def _split_parents(cell: str, known_ids: Collection[str]) -> list[str]:
@@ -100,12 +110,3 @@ def _split_parents(cell: str, known_ids: Collection[str]) -> list[str]:
         parents += [piece] if piece in known_ids else piece.split()
     # A dataframe writes the id 3 as 3.0 in a column that has blanks.
     return [parent if parent in known_ids else parent.removesuffix(".0") for parent in parents]
-
-
-def _read_runtimes_s(table: Table, column: int) -> list[float]:
-    """Read the runtimes, which are either all written as h:mm:ss or all numbers."""
-    matches = [_HOURS_MINUTES_SECONDS.fullmatch(row[column]) for row in table.rows]
-    if all(matches):
-        parts = (match.groups() for match in matches if match)
-        return [3600 * int(hours) + 60 * int(minutes) + float(seconds) for hours, minutes, seconds in parts]
-    return [value or 0.0 for value in table.quantities(_RUNTIME_HEADERS, SECONDS, required=True)]

@@ -3,7 +3,7 @@
 import pytest
 
 import graphsched
-from graphsched import InputError
+from graphsched import InputError, InputWarning
 
 
 def batch_times_of(path, unit="ms", **keys):
@@ -40,6 +40,31 @@ def test_every_real_latency_table_reads_to_its_first_row(data):
         }
     )
     assert batch_times_of(data / "nexus/caffe_vgg_s_1.txt")[-2:] == pytest.approx([469.394, 448.265])
+
+
+PERF_ANALYZER = "Batch Size,Concurrency,Inferences/Second,Client Send,Server Queue,p99 latency,Avg latency\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (PERF_ANALYZER + "1,1,250,40,30,4300,4000\n2,1,400,45,30,5400,5000\n", {}),
+        (PERF_ANALYZER + "1,8,2000,40,30,4000,1\n2,8,3200,45,30,5000,1\n", {"latency_column": "p99 latency"}),
+        (PERF_ANALYZER + "1,1,250,0.04,0.03,4.3,4\n2,1,400,0.04,0.03,5.4,5\n", {}),  # Converted by hand.
+        ("batch,Server Queue,Avg latency\n1,30,4000\n2,30,5000\n", {}),
+        ("batch,images/s,latency\n1,250,0.004\n2,400,0.005\n", {}),
+        ("batch,latency,unit,note\n1,4000,usec,a\n2,5,ms,b\n", {}),
+    ],
+)
+def test_the_unit_is_found_where_the_header_has_none(text, keys, write):
+    with pytest.warns(InputWarning, match="not read") as said:
+        assert batch_times_of(write("t.csv", text), **keys) == pytest.approx([4, 5])
+    assert len(said) == 1
+
+
+def test_an_assumed_unit_is_stated(write):
+    with pytest.warns(InputWarning, match="names no unit, so ms is assumed; set latency_unit"):
+        assert batch_times_of(write("t.csv", "batch,latency\n1,4\n")) == [4]
 
 
 def test_interpolation_gives_the_tables_of_the_scenarios(data):
@@ -79,6 +104,7 @@ def test_units_order_and_layout_do_not_change_a_table(text, write):
         ("batch,latency\n1,2 us\n2,3\n", {}, "line 3.*no unit"),
         ("batch,latency\n1,2 min\n", {}, "line 2.*not a number"),
         ("batch,latency (us)\n1,2\n", {"latency_unit": "ms"}, "in us, but latency_unit"),
+        ("batch,latency (cycles)\n1,2\n", {}, "'cycles' is not a unit"),
         ("batch,fp16 latency,fp32 latency\n1,2,3\n", {}, "several columns.*latency_column"),
         ("batch,p99 latency\n1,2\n", {}, "no column.*latency_column"),
         ("batch,p99 latency\n1,2\n", {"latency_column": "p98 latency"}, "did you mean 'p99 latency'"),

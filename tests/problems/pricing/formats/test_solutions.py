@@ -16,6 +16,14 @@ def test_prices_are_written_and_read_exactly(tmp_path, name):
     assert PROBLEM.read_solution(tmp_path / name) == solution
 
 
+@pytest.mark.parametrize(
+    ("unit", "price"), [("EUR/kWh", 0.35), ("ct/kWh", 35), ("$/MWh", 350), ("USD", 0.35)]
+)
+def test_prices_are_converted_to_the_currency_for_a_kwh(write, unit, price):
+    prices = PROBLEM.read_solution(write("p.csv", f"station,period,price ({unit})\na,1,{price}\n")).prices
+    assert prices["a"] == pytest.approx([0.35])
+
+
 def test_price_tables_may_be_wide_or_count_from_0_but_not_skip_a_period(write):
     expected = Prices({"a": [1.5, 2.0]})
     assert PROBLEM.read_solution(write("p.csv", "Station;morning;evening\na;1,5;2\n")) == expected

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphsched import InputError
+from graphsched import InputError, InputWarning
 from graphsched.core import get_problem
 from tests.problems.timetable.cases import AWKWARD_NAMES
 
@@ -13,6 +13,15 @@ PROBLEM = get_problem("timetable")
 def test_a_timetable_is_written_and_read_whole(tmp_path, name):
     PROBLEM.write_solution(AWKWARD_NAMES, tmp_path / name)
     assert PROBLEM.read_solution(tmp_path / name) == AWKWARD_NAMES
+
+
+def test_an_edit_of_the_columns_for_people_gives_a_warning(write, recwarn):
+    text = "class,weekdays,from,days,start,weeks\n1,Mon,8:00 AM,b1000000,96,b11\n2,{},b0100000,156,b11\n"
+    PROBLEM.read_solution(write("a.csv", text.format("Tue,01:00:00 PM")))
+    assert not recwarn
+    for edited in ("Sun,13:00", "Tue,03:00"):
+        with pytest.warns(InputWarning, match="line 3: 'weekdays' and 'from' are not read"):
+            PROBLEM.read_solution(write("a.csv", text.format(edited)))
 
 
 def test_a_mask_that_a_spreadsheet_took_for_a_number_is_refused(write):

@@ -62,9 +62,6 @@ UK = [uk("06T22", 10.5, 1), uk("06T23", 20, 1), uk("07T00", None, 30)]
         ",intensity\n2023-03-06 23:00+01:00,10.5\n2023-03-07 00:00+01:00,20\n2023-03-07 02:00+02:00,30",
         "timestamp,carbonIntensity\n1678140000,10.5\n1678143600,20\n1678143600,20\n1678147200,30",
         "from,kgCO2/kWh\n2023-03-06T22:00Z,0.0105\n2023-03-06T23:00Z,0.02\n2023-03-07T00:00Z,0.03",
-        "Local time,Datetime (UTC),Intensity (direct),Intensity (Life cycle),Low Carbon Percentage\n"
-        "2023-03-06 14:00,2023-03-06 22:00,1,10.5,2\n2023-03-06 15:00,2023-03-06 23:00,1,20,2\n"
-        "2023-03-06 16:00,2023-03-07 00:00,1,30,2",
         json.dumps({"data": UK}),
         json.dumps({"data": [{"regionid": 1, "data": UK}]}),
     ],
@@ -72,6 +69,19 @@ UK = [uk("06T22", 10.5, 1), uk("06T23", 20, 1), uk("07T00", None, 30)]
 @pytest.mark.filterwarnings("error")
 def test_one_series_as_many_sources_write_it(write, text):
     assert steps(write("c", text)) == ([(0, 10.5), (1, 20), (2, 30)], 3)
+
+
+def test_utc_and_the_life_cycle_are_preferred_and_the_other_columns_named(write):
+    text = (
+        "Local time,Datetime (UTC),Intensity (direct),Intensity (Life cycle),Low Carbon Percentage\n"
+        "2023-03-06 14:00,2023-03-06 22:00,1,10.5,2\n2023-03-06 15:00,2023-03-06 23:00,1,20,2\n"
+        "2023-03-06 16:00,2023-03-07 00:00,1,30,2"
+    )
+    with pytest.warns(
+        InputWarning, match="'Local time', 'Intensity .direct.', 'Low Carbon Percentage'"
+    ) as said:
+        assert steps(write("c", text)) == ([(0, 10.5), (1, 20), (2, 30)], 3)
+    assert len(said) == 1
 
 
 def test_a_gap_or_a_null_keeps_the_last_value_and_says_so(write):

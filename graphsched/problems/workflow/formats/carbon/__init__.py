@@ -1,4 +1,4 @@
-"""Read a dated series of carbon intensity: a table (CSV), or the JSON of the UK Carbon Intensity API."""
+"""Read a dated series of carbon intensity, from a table or from the JSON of a provider's API."""
 
 from graphsched.problems.workflow.formats.carbon.reader import read_carbon
 from graphsched.problems.workflow.formats.carbon.series import CarbonSettings

@@ -2,26 +2,27 @@
 
 Each value holds from its timestamp until the next one that has a value. Times here are Unix times.
 
-Both formats are first read as a series, with each row's `timestamps` as text and its `g_per_kwh`, which is
-None if missing. It also has the name of the values' `column`, perhaps an `end_timestamp` for the last value,
-and `row_error(row, cause)`, which makes an error about a row. `parse_series` turns timestamps into Unix
-times. A stamp is a timestamp, and a zone, other than a time zone, is a region of the electricity grid.
+Every format is first read as a series. That has each row's `timestamps` as text, its `g_per_kwh`, which is
+None if missing, and the name of the values' `column`. `row_error(row, cause)` makes an error about a row, and
+`parse_series` turns the texts into Unix times. A stamp is a timestamp, and a zone, other than a time zone, is
+a region of the electricity grid.
 """
 
 from datetime import UTC, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from graphsched.core.errors import InputError, warn
 from graphsched.io.documents import looks_like_json, parse_json
+from graphsched.io.tables import naming_unread_columns
 from graphsched.io.text import read_text
 from graphsched.io.times import parse_series
 from graphsched.problems.workflow.curve import HOUR_S, Curve
-from graphsched.problems.workflow.formats.carbon.series import CarbonSettings
+from graphsched.problems.workflow.formats.carbon.api_records import read_api_records
+from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, RawSeries
 from graphsched.problems.workflow.formats.carbon.table import read_carbon_table
-from graphsched.problems.workflow.formats.carbon.uk_api import read_uk_api
+from graphsched.problems.workflow.formats.carbon.uk_api import is_uk_answer, read_uk_api
 
 _MAX_G_PER_KWH = 1e5
 """About a hundred times the intensity of coal power. A larger value is not a measurement."""
@@ -29,12 +30,13 @@ _GAP_RATIO = 1.5
 """A step is a gap if it is this many times longer than the steps on both sides of it."""
 
 
+@naming_unread_columns()
 def read_carbon(path: Path, settings: CarbonSettings) -> Curve:
     """Read a carbon intensity file.
 
     Args:
-        path: A table, or an answer of the UK Carbon Intensity API.
-        settings: Which columns to take, and how to read the timestamps.
+        path: A table, or the JSON of a provider's API.
+        settings: Which columns to take, their unit, and how to read the timestamps.
 
     Returns:
         A dated curve in gCO2/kWh, whose times are seconds since 1970.
@@ -42,13 +44,9 @@ def read_carbon(path: Path, settings: CarbonSettings) -> Curve:
     Raises:
         InputError: The file has no values, has several zones' rows, or has a row that cannot be read.
     """
-    text = read_text(path)
-    if looks_like_json(text):
-        series = read_uk_api(parse_json(text, path), path, settings)
-    else:
-        series = read_carbon_table(text, path, settings)
-    timestamps = series.timestamps + ([series.end_timestamp] if series.end_timestamp else [])
-    all_times_s = parse_series(timestamps, series.row_error, settings.day_first, ZoneInfo(settings.timezone))
+    series = _read_series(path, settings)
+    stamps = series.timestamps
+    all_times_s = parse_series(stamps.texts, stamps.row_error, stamps.day_first, stamps.zones)
 
     values = np.array(series.g_per_kwh, float)
     has_value = ~np.isnan(values)
@@ -56,17 +54,43 @@ def read_carbon(path: Path, settings: CarbonSettings) -> Curve:
         raise InputError(f"'{series.column}' has no values", path)
     if (out_of_range := (values < 0) | (values > _MAX_G_PER_KWH)).any():
         row = int(np.argmax(out_of_range))
-        raise series.row_error(
+        raise stamps.row_error(
             row, f"the intensity at this time is {values[row]:g}; leave a missing one empty"
         )
     times_s, values = _average_duplicates(all_times_s[: len(values)][has_value], values[has_value], path)
     _warn_of_gaps(times_s, int((~has_value).sum()), path)
 
-    # The last value holds for one more step. The shortest of the last three is unlikely to be a gap.
-    steps_s = np.diff(np.unique(all_times_s))
-    last_step_s = steps_s[-3:].min() if len(steps_s) else HOUR_S
-    boundaries_s = np.append(times_s, times_s[-1] + last_step_s)
+    boundaries_s = np.append(
+        times_s, _end_s(times_s, np.unique(all_times_s), has_end=len(all_times_s) > len(has_value))
+    )
     return Curve(boundaries_s, values, repeats=False, source=str(path), column=series.column)
+
+
+def _read_series(path: Path, settings: CarbonSettings) -> RawSeries:
+    text = read_text(path)
+    if not looks_like_json(text):
+        return read_carbon_table(text, path, settings)
+    answer = parse_json(text, path)
+    return (read_uk_api if is_uk_answer(answer) else read_api_records)(answer, path, settings)
+
+
+def _end_s(times_s: np.ndarray, row_times_s: np.ndarray, has_end: bool) -> float:
+    """Return when the last value stops holding, which is after one more step.
+
+    Args:
+        times_s: The times that have a value, in order.
+        row_times_s: The times of all rows, in order. In RTE's files, only every other row has a value.
+        has_end: Whether the last of those is no row, but the end that the file states.
+    """
+
+    def last_step_s(sorted_s: np.ndarray) -> float:
+        """The shortest of the last three steps is unlikely to be a gap."""
+        return np.diff(sorted_s)[-3:].min() if len(sorted_s) > 1 else HOUR_S
+
+    row_step_s = last_step_s(row_times_s)
+    if has_end or len(times_s) == 1:
+        return times_s[-1] + row_step_s
+    return min(times_s[-1] + max(last_step_s(times_s), row_step_s), row_times_s[-1] + row_step_s)
 
 
 def _format_time(time_s: float) -> str:

@@ -2,12 +2,13 @@
 
     {"data": [{"from": "2023-03-08T06:00Z", "to": "2023-03-08T06:30Z", "intensity": {"actual": 212}}]}
 
-A regional answer wraps this in one more level, with the region's name. Values are gCO2/kWh.
+A regional answer wraps this in one more level, with the region's name. Values are gCO2/kWh, and times UTC.
 
 The result is a `RawSeries`: each half hour's start as text and its value or None, the name of the kind of
 value, a function that makes an error about a row, and the end of the last half hour.
 """
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from pydantic import Field
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.settings import FileFields, validate
-from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, RawSeries
+from graphsched.io.times import parse_zone
+from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, RawSeries, Timestamps
 
 
 class _UkIntensity(FileFields):
@@ -35,6 +37,15 @@ class _UkAnswer(FileFields):
     data: list[_UkHalfHour] = Field(min_length=1)
 
 
+def is_uk_answer(data: Any) -> bool:
+    """Say whether parsed JSON is of this API, whose entries have an "intensity" with several values."""
+    while (isinstance(data, list) and data) or (isinstance(data, dict) and "data" in data):
+        data = data[0] if isinstance(data, list) else data["data"]
+    if not isinstance(data, dict):
+        return False
+    return "regions" in data or ("from" in data and isinstance(data.get("intensity", 0), dict | None))
+
+
 def read_uk_api(data: Any, path: Path, settings: CarbonSettings) -> RawSeries:
     """Return the half hours in `data`, the parsed JSON of the file at `path`.
 
@@ -44,6 +55,8 @@ def read_uk_api(data: Any, path: Path, settings: CarbonSettings) -> RawSeries:
         InputError: The answer holds several regions, or is not one of this API.
     """
     half_hours = validate(_UkAnswer, {"data": _unwrap_region(data, path)}, path).data
+    if not math.isclose(settings.unit_g_per_kwh or 1, 1):
+        raise InputError(f"is in gCO2/kWh, but the host's unit is '{settings.unit}'", path)
     kinds = list(_UkIntensity.model_fields)
     if settings.intensity_column is not None:
         if settings.intensity_column not in kinds:
@@ -58,12 +71,14 @@ def read_uk_api(data: Any, path: Path, settings: CarbonSettings) -> RawSeries:
         # The end timestamp is parsed as one more row.
         return InputError(cause, path, f"data[{min(row, len(half_hours) - 1)}]")
 
+    end = max(half_hours, key=lambda half_hour: half_hour.start).end
+    texts = [half_hour.start for half_hour in half_hours] + ([end] if end else [])
     return RawSeries(
-        timestamps=[half_hour.start for half_hour in half_hours],
+        timestamps=Timestamps(
+            texts, [parse_zone(settings.timezone or "UTC")] * len(texts), row_error, settings.day_first
+        ),
         g_per_kwh=[first_value(half_hour) for half_hour in half_hours],
         column=", else ".join(kinds),
-        row_error=row_error,
-        end_timestamp=max(half_hours, key=lambda half_hour: half_hour.start).end,
     )
 
 

@@ -1,12 +1,11 @@
-"""Read a text file in any of the usual encodings, within the input limits.
+"""Read a file as text, within the input limits.
 
 The input limits are caps on the size of a file, each of which an environment variable can raise.
 `MAX_FILE_MB` caps the stored size, `MAX_UNPACKED_MB` the size of a gzipped file's content, and `MAX_ITEMS`
 the number of lines. A limit's `require` raises an InputError if an amount is above its `value`, and its
-`error` returns that error. A byte order mark is a few bytes at the start of a file that tell its encoding.
+`error` returns that error.
 """
 
-import codecs
 import gzip
 import io
 import re
@@ -18,40 +17,37 @@ from typing import IO
 from graphsched.core.errors import InputError
 from graphsched.io.atomic import record_input
 from graphsched.io.limits import MAX_FILE_MB, MAX_ITEMS, MAX_UNPACKED_MB, Limit
+from graphsched.io.text.decoding import decode
+from graphsched.io.text.workbooks import is_workbook, read_workbook
 
 _BYTES_PER_MB = 2**20
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_ZIP_SIGNATURE = b"PK\x03\x04"
 _BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 _MARKDOWN_FENCE = re.compile(r"(?m)^```\w*[ \t]*$")
-_ENCODINGS_BY_MARK = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # It begins with UTF-16's mark, so it must be tried first.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path) -> str:
-    """Read a plain or gzipped text file in UTF-8, UTF-16, UTF-32 or Windows-1252.
+    """Read a text file in UTF-8, UTF-16, UTF-32 or Windows-1252, or a workbook. Either may be gzipped.
 
     Args:
         path: The file, which may also be a pipe.
 
     Returns:
         The text, with Unix line ends. Accents are composed (NFC), so that names which look alike are equal.
-            A Markdown code fence, which was pasted along with the text, becomes an empty line.
+            A Markdown code fence, which was pasted along with the text, becomes an empty line. Of a
+            workbook (.xlsx, .xls or .ods), it is every sheet as CSV.
 
     Raises:
         InputError: The file cannot be read, is empty, is not text, or is above the limits.
     """
     data = _read_unpacked(path)
-    if data.startswith(_ZIP_SIGNATURE):
-        raise InputError("is a zip archive or a workbook; unpack it, or save it as CSV", path)
-    text = _decode(data).lstrip(_BYTE_ORDER_MARK).rstrip(_DOS_END_OF_FILE)
+    if is_workbook(data):
+        return read_workbook(data, path)
+    text = decode(data, path).lstrip(_BYTE_ORDER_MARK).rstrip(_DOS_END_OF_FILE)
     if "\0" in text:
-        raise InputError("is not a text file", path)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"is not a text file: line {line} has a NUL character", path)
     if not text.strip():
         raise InputError("is empty", path)
     text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
@@ -81,16 +77,3 @@ def _read_up_to(limit_mb: Limit, file: IO[bytes] | gzip.GzipFile, subject: str, 
         if len(chunks) > limit_mb.value:
             raise limit_mb.error(subject, path)
     return b"".join(chunks)
-
-
-def _decode(data: bytes) -> str:
-    """Decode bytes by their byte order mark, or else by the encoding that fits them."""
-    for mark, encoding in _ENCODINGS_BY_MARK:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    if data[:4].count(0) == 2:  # In UTF-16, each ASCII character has one zero byte.
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")

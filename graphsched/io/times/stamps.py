@@ -14,6 +14,7 @@ import numpy as np
 from dateutil import parser
 
 from graphsched.core.errors import InputError
+from graphsched.io.times.zones import OFFSETS_H
 
 _DAY_COUNT_OR_UNIX_TIME = re.compile(r"\d{5}([.,]\d+)?|\d{9,10}(\.\d+)?|\d{13}")
 _YEAR_LAST_DATE = re.compile(
@@ -26,22 +27,7 @@ _YEAR_AND_IMPOSSIBLE_MONTH = re.compile(r"\d{4}[-/.](1[3-9]|[2-9]\d)")
 
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 """Day 0 of a spreadsheet's day count, in which the fraction is the time of day."""
-# The hours by which each time zone is ahead of UTC.
-_ZONE_OFFSETS_H = {
-    "CET": 1,
-    "CEST": 2,
-    "EET": 2,
-    "EEST": 3,
-    "BST": 1,
-    "EST": -5,
-    "EDT": -4,
-    "CDT": -5,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-}
-_ZONE_OFFSETS_S = {name: 3600 * hours for name, hours in _ZONE_OFFSETS_H.items()}
+_ZONE_OFFSETS_S = {name: round(3600 * hours) for name, hours in OFFSETS_H.items()}
 _WRONG_ORDER_STRETCH = 3
 """If one order of day and month makes a series over this many times as long, the other one is meant."""
 
@@ -74,6 +60,11 @@ def parse_stamp(text: str, day_first: bool = False) -> datetime:
         if _YEAR_AND_IMPOSSIBLE_MONTH.match(text):  # dateutil would swap the month and the day.
             raise
     return _from_free_text(text)
+
+
+def is_stamp(text: str) -> bool:
+    """Say whether a text gives a whole date, under either order of day and month."""
+    return bool(_readings(text))
 
 
 def _from_number(value: float) -> datetime:
@@ -116,6 +107,14 @@ def parse_moment(text: str) -> datetime:
     Raises:
         ValueError: The text is not a date, or could be two different dates.
     """
+    readings = _readings(text)
+    if len(readings) != 1:
+        raise ValueError(f"'{text}' is not one clear time; write it as in 2023-03-08T06:00:00Z")
+    return readings.pop()
+
+
+def _readings(text: str) -> set[datetime]:
+    """Return the moments that a stamp could mean: none, one or two."""
     readings = set()
     for day_first in (True, False):
         try:
@@ -123,13 +122,14 @@ def parse_moment(text: str) -> datetime:
         except ValueError:
             continue
         readings.add(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    if len(readings) != 1:
-        raise ValueError(f"'{text}' is not one clear time; write it as in 2023-03-08T06:00:00Z")
-    return readings.pop()
+    return readings
 
 
 def parse_series(
-    texts: Sequence[str], fail: Callable[[int, str], InputError], day_first: bool | None, zone: tzinfo
+    texts: Sequence[str],
+    fail: Callable[[int, str], InputError],
+    day_first: bool | None,
+    zones: Sequence[tzinfo],
 ) -> np.ndarray:
     """Parse a column of stamps, which all have the same order of day and month.
 
@@ -140,7 +140,7 @@ def parse_series(
         texts: The stamps, at least one.
         fail: Makes the error to raise, from the index of a stamp and the cause.
         day_first: Whether the day comes before the month, or None if that is not known.
-        zone: The time zone of stamps that state none.
+        zones: For each stamp, the time zone that it is in unless it states one.
 
     Returns:
         The Unix time of each stamp, in seconds.
@@ -155,7 +155,7 @@ def parse_series(
         try:
             for text in texts:
                 moments.append(parse_stamp(text, day_first=order))
-            readings.append(_unix_times_s(moments, zone))
+            readings.append(_unix_times_s(moments, zones))
         except ValueError:
             bad_row = max(bad_row, len(moments))  # Blame the row where the better order failed.
     if not readings:
@@ -181,14 +181,14 @@ def _possible_orders(texts: Sequence[str], day_first: bool | None) -> tuple[bool
     return (True, False) if order_matters else (False,)
 
 
-def _unix_times_s(moments: Sequence[datetime], zone: tzinfo) -> np.ndarray:
+def _unix_times_s(moments: Sequence[datetime], zones: Sequence[tzinfo]) -> np.ndarray:
     """Convert a series to Unix time. When clocks go back, a repeated local time is the later of the two."""
     is_newest_first = moments[0].replace(tzinfo=None) > moments[-1].replace(tzinfo=None)
     if is_newest_first:
-        return _unix_times_s(moments[::-1], zone)[::-1]
+        return _unix_times_s(moments[::-1], zones[::-1])[::-1]
     seen = set()
     times_s = []
-    for moment in moments:
+    for moment, zone in zip(moments, zones, strict=True):
         # `fold` picks the second occurrence of a local time that the clocks pass twice.
         with_zone = moment if moment.tzinfo else moment.replace(tzinfo=zone, fold=moment in seen)
         times_s.append(with_zone.timestamp())
