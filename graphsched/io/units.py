@@ -18,6 +18,7 @@ Units = Mapping[str, float]
 lower case and without punctuation, such as `{"vehs": 1, "vehh": 1 / 3600}`."""
 
 _NAME_OR_RATIO = re.compile(r"[^\W\d]+(/[^\W\d]+)?")
+_SIGNS = ("%", "$", "\u20ac", "\u00a3", "\u00a5", "EUR", "USD", "GBP")
 
 
 @functools.cache
@@ -98,12 +99,16 @@ MEGABYTES = replace(BYTES, base="MiB")
 METRES = Quantity("m", ("m", "km", "miles"), size_range=(1e-3, 1e4))
 METRES_PER_SECOND = Quantity("m/s", ("m/s", "km/h", "mph"), _respell_speed)
 DEGREES = Quantity("deg", ("degrees", "radians"), lambda unit: "deg" if unit == "\u00b0" else unit)
+JOULES = Quantity(
+    "J", ("J", "kJ", "kWh"), lambda unit: unit.replace("j", "J").replace("wh", "Wh"), (1, math.inf)
+)
+GRAMS = Quantity("g", ("g", "kg"))
 
 
 def is_unit(text: str) -> bool:
-    """Say whether a text is a unit of one of the quantities here, or of energy or mass."""
-    quantities = (SECONDS, BYTES, METRES, METRES_PER_SECOND, DEGREES)
-    return text.casefold() in ("j", "kwh", "kg", "%") or any(text in units for units in quantities)
+    """Say whether a text is a unit of one of the quantities here, a currency or a percent sign."""
+    quantities = (SECONDS, BYTES, METRES, METRES_PER_SECOND, DEGREES, JOULES, GRAMS)
+    return text in _SIGNS or any(text in units for units in quantities)
 
 
 class NameWithUnit(str):

@@ -30,6 +30,7 @@ NULLS = frozenset(
 """The cells that mean "no value", in lower case. The last three are two dashes and a database's NULL."""
 
 _NUMBER_WITH_UNIT = re.compile(r"(?P<number>[\W\d]*\d(?:[eE][+-]?\d+)?)(?P<unit>\D+)")
+_CURRENCY_FIRST = re.compile(r"(?P<unit>[$\u20ac\u00a3\u00a5])(?P<number>.+)")
 _STATED_DECIMAL_MARK = re.compile(r"(?im)^\W*decimal *= *[\"']?([.,])")
 _UNIT_HEADERS = ("unit", "units", "uom")
 
@@ -212,7 +213,7 @@ class Table:
         for row, cell in enumerate(cells):
             if cell.replace(".", "", 1).isdecimal():  # By far the most common case.
                 continue
-            match = _NUMBER_WITH_UNIT.fullmatch(cell)
+            match = _NUMBER_WITH_UNIT.fullmatch(cell) or _CURRENCY_FIRST.fullmatch(cell)
             if match and (size := unit_size(match["unit"], units)):
                 cells[row], sizes[row] = match["number"], size
             elif units is SECONDS and (seconds := parse_duration_s(cell, sizes[row] == 3600)) is not None:
@@ -260,11 +261,13 @@ class Table:
             subject = re.fullmatch(r"(.+)units?", header_key(header))
             if subject and candidate != column and subject[1] in key:
                 return candidate
-        other = self.find((*_UNIT_HEADERS, "timeunit", "timeunits"))
-        if other is None:
+        keys = [header_key(header) for header in self.header]
+        if column + 1 < len(keys) and keys[column + 1] in _UNIT_HEADERS:
+            return column + 1
+        others = [other for other, key in enumerate(keys) if key.removeprefix("time") in _UNIT_HEADERS]
+        if len(others) != 1:
             return None
-        if other == column + 1 and header_key(self.header[other]) in _UNIT_HEADERS:
-            return other
+        (other,) = others
         cells = {row[other] for row in self.rows if row[other].casefold() not in NULLS}
         # Away from its column, "m" could be minutes, metres or megabytes.
         fits = not header_unit and all(cell.casefold() != "m" and unit_size(cell, units) for cell in cells)

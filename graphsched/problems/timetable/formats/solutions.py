@@ -13,17 +13,27 @@ with other tags. `write_atomic` never leaves a half-written file.
 import csv
 import io
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 from graphsched.core.errors import InputError, warn
 from graphsched.io.atomic import write_atomic
-from graphsched.io.tables import Table, format_csv, has_columns, naming_unread_columns, parse_table
+from graphsched.io.tables import (
+    Table,
+    format_csv,
+    has_columns,
+    naming_unread_columns,
+    parse_table,
+    restore_names,
+)
 from graphsched.io.text import read_text
 from graphsched.io.xml import parse_xml
 from graphsched.problems.timetable.formats.labels import clock_time, day_names
 from graphsched.problems.timetable.formats.page import render_page
 from graphsched.problems.timetable.formats.xml_output import add_element, write_xml
+from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.solution import Assignment, Timetable
 
 _CSV_COLUMNS = ("class", "course", "room", "weekdays", "from", "to", "days", "start", "weeks", "students")
@@ -42,6 +52,31 @@ def read_timetable(path: Path) -> Timetable:
     if text.lstrip().lower().startswith("<!doctype html"):
         raise InputError("is a page for people; write the timetable as .xml or .csv to check it", path)
     return _parse_solution_xml(text, path) if text.lstrip().startswith("<") else _parse_csv(text, path)
+
+
+def with_known_names(timetable: Timetable, term: Term) -> Timetable:
+    """Return the timetable with the ids that a spreadsheet has changed, as 007 to 7, spelt as in the term."""
+    classes = timetable.classes
+
+    def restored(ids: list[str], known: Iterable[str], kind: str) -> dict[str, str]:
+        return dict(
+            zip(ids, restore_names(ids, dict.fromkeys(known), kind, once=kind == "class"), strict=True)
+        )
+
+    class_ids = restored([row.id for row in classes], (class_.id for class_ in term.classes), "class")
+    rooms = restored([row.room for row in classes if row.room], (room.id for room in term.rooms), "room")
+    enrolled = [student for row in classes for student in row.students]
+    students = restored(enrolled, (student.id for student in term.students), "student")
+    renamed = (
+        replace(
+            row,
+            id=class_ids[row.id],
+            room=row.room and rooms[row.room],
+            students=tuple(students[student] for student in row.students),
+        )
+        for row in classes
+    )
+    return replace(timetable, classes=tuple(renamed))
 
 
 def write_timetable(timetable: Timetable, path: Path) -> None:

@@ -8,14 +8,14 @@ A file has a row for each task. Its columns are the fields of `Placement`: the t
 from pathlib import Path
 
 from graphsched.io.solution_tables import read_rows, write_rows
-from graphsched.io.units import SECONDS
+from graphsched.io.units import GRAMS, JOULES, SECONDS
 from graphsched.problems.workflow.solution import Placement, Schedule
 
 FORMAT = 1
 """The format version that is written, and the newest that is read."""
 _COLUMN_ALIASES = {"id": ("task", "task_id")}
 """Other names by which a column is also recognised."""
-_COLUMN_UNITS = {"start": SECONDS, "end": SECONDS}
+_COLUMN_UNITS = {"start": SECONDS, "end": SECONDS, "energy_j": JOULES, "carbon_g": GRAMS}
 """The columns that a table may have in another unit, as in "start (min)"."""
 
 

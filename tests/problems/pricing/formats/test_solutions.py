@@ -24,6 +24,12 @@ def test_prices_are_converted_to_the_currency_for_a_kwh(write, unit, price):
     assert prices["a"] == pytest.approx([0.35])
 
 
+def test_a_currency_may_stand_in_the_cells(write):
+    assert PROBLEM.read_solution(write("p.csv", "station;period;price\na;1;$0,35\na;2;40 ct\n")).prices == {
+        "a": [0.35, 0.4]
+    }
+
+
 def test_price_tables_may_be_wide_or_count_from_0_but_not_skip_a_period(write):
     expected = Prices({"a": [1.5, 2.0]})
     assert PROBLEM.read_solution(write("p.csv", "Station;morning;evening\na;1,5;2\n")) == expected

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from graphsched.core.errors import InputError
 from graphsched.io.tables import Table, header_key, header_words
-from graphsched.io.times import is_stamp, zone_named_in
+from graphsched.io.times import is_stamp, parse_stamp, zone_named_in
 from graphsched.problems.workflow.formats.carbon.intensity import INTENSITY_WORD, columns_named
 from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, Timestamps
 from graphsched.problems.workflow.formats.carbon.zones import read_zones
@@ -86,7 +86,7 @@ def read_timestamps(table: Table, settings: CarbonSettings) -> Timestamps:
     clock_column = next((column for column in clocks if column not in columns), None)
     if clock_column is not None and _lacks_time_of_day(dates):
         times = _times_of_day(table, clock_column)
-        dates = [f"{date.removesuffix(' 00:00:00')} {time}" for date, time in zip(dates, times, strict=True)]
+        dates = [f"{_date_alone(date)} {time}" for date, time in zip(dates, times, strict=True)]
         columns.append(clock_column)
 
     day_first = settings.day_first
@@ -127,9 +127,14 @@ def _is_time_of_day(cell: str) -> bool:
 
 
 def _lacks_time_of_day(dates: Sequence[str]) -> bool:
-    """Say whether the texts are only dates, or all at midnight. A number has a time, unless like 20240214."""
-    is_number = re.fullmatch(r"[\d,]+|\d+\.\d+", dates[0]) and len(dates[0]) != 8
-    return not is_number and not any(":" in date.removesuffix(" 00:00:00") for date in dates)
+    """Say whether the texts are only dates, or all at midnight. A Unix time or a day's fraction is neither."""
+    return not any(re.search(r":|^\d{9}|^\d{5}[.,]", date.removesuffix(" 00:00:00")) for date in dates)
+
+
+def _date_alone(date: str) -> str:
+    """Write a date so that a time can follow it. Five digits are a spreadsheet's count of days."""
+    is_day_count = re.fullmatch(r"[2-7][0-9]{4}", date) and is_stamp(date)
+    return f"{parse_stamp(date):%Y-%m-%d}" if is_day_count else date.removesuffix(" 00:00:00")
 
 
 def _starts(cells: Sequence[str]) -> list[str]:

@@ -31,6 +31,7 @@ _MASS_BY_WORD = {
 def _words(text: str) -> list[str]:
     spaced = _NOISE.sub(" ", unicodedata.normalize("NFKC", text))
     spaced = re.sub(r"(?i)(w|watt)[ \u00b7\u22c5.*_-](?=(h|hours?)\b)", r"\1", spaced)  # "kW h", "watt-hour"
+    spaced = re.sub(r"(?i)\b([kmgt]) (?=wh\b)", r"\1", spaced)  # "K Wh"
     spaced = re.sub(r"(?i)(?<![a-z])(k?g|lbs?|t)(?=[kmg]wh)", r"\1 ", spaced)  # "gkWh"
     return re.findall(r"(?i)(?:metric|short|long)[ _]tons?|[^\W\d_]+", spaced)
 
