@@ -62,7 +62,7 @@ def test_a_column_that_resembles_a_known_one_gives_a_warning(header, write):
     [
         ("runtime", ("4m 10s", "1h 2m 5s"), (250, 3725)),
         ("runtime", ("1-02:00:00", "00:04:10"), (93600, 250)),
-        ("Elapsed", ("2-12", "1-00:30"), (216000, 88200)),
+        ("Elapsed", ("2-12:00", "1-00:30"), (216000, 88200)),
         ("runtime", ("0 days 00:15:00", "1 day, 0:00:01.5"), (900, 86401.5)),
         ("runtime", ("PT4M10S", "P1DT2H"), (250, 93600)),
         ("runtime", ("250ms", "1m 0,5s"), (0.25, 60.5)),
@@ -100,6 +100,7 @@ def test_units_stand_in_a_column_of_their_own(text, write):
         ("id,runtime,unit,parents\na,1,s,\nb,1,ticks,", "line 3: 'ticks' is not a unit of 'runtime'"),
         ("id,runtime (h),unit,parents\na,1,s,", "is said to be in '.h.' and in 's'"),
         ("id,runtime,parents\na,1m 1.2.3s,", "'1m 1.2.3s' is not a number"),
+        ("id,runtime,parents\na,10-15,", "is not a number"),
         ("id,runtime,parents\na,1mo 2d,", "is not a number"),
     ],
 )

@@ -5,6 +5,7 @@ that goes on with a unit. `Units` map a unit's spelling to its size, and a `Quan
 spelling.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Collection
@@ -21,6 +22,7 @@ def header_words(header: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
+@functools.lru_cache(maxsize=256)
 def header_key(header: str) -> str:
     """Return the form in which headers are compared: "Run time (s)" gives "runtimes"."""
     return "".join(header_words(header))

@@ -103,7 +103,7 @@ def _cell_text(value: object) -> str:
         minutes, seconds = divmod(abs(value).total_seconds(), 60)
         sign = "-" if value < timedelta() else ""
         return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".removesuffix(".000000")
-    if isinstance(value, datetime):
+    if isinstance(value, datetime) and value.year < datetime.max.year:
         # A column that was filled by adding 1/24 day to the cell above drifts by some milliseconds.
         return str((value + timedelta(seconds=0.5)).replace(microsecond=0))
     return str(value)

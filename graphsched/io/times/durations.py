@@ -2,17 +2,17 @@
 
 import re
 
-import pytimeparse2
+import pytimeparse2  # type: ignore[import-untyped]
 
 _SHORT_CLOCK = re.compile(r"\d+:\d\d(\.\d+)?")
 _RESPELLINGS = (
-    (r"^(\d+)-(\d+)$", r"\1d \2h"),  # Slurm's days-hours
     (r"^(\d+)-(\d+):(\d\d)$", r"\1d \2h \3m"),  # Slurm's days-hours:minutes
     (r"^(\d+)-(?=\d+:)", r"\1d "),  # Slurm's days-hours:minutes:seconds
     (r"^P(?:(\d+D)T?|T)", r"\1"),  # ISO 8601, as in P1DT2H
     (r"(?<=\d),(?=\d)", "."),  # A decimal comma
 )
-"""Patterns of the spellings that the library lacks, each with its replacement."""
+"""Patterns of the spellings that the library lacks, each with its replacement. Slurm's days-hours is not
+among them, since "10-15" is likelier to be a range."""
 _UNUSABLE = re.compile(r"(?i)\.(?!\d)|\.\d+\.|\d\s*(y|mo|mt)|^[^a-z:]*$|\de")
 """What the library would accept but must not: a malformed number, years, months, or a number alone."""
 

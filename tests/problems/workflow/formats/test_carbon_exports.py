@@ -52,6 +52,8 @@ def carbon_g(write):
         ),
         ("Tag;Zeit;CO2 g/kWh\n14.02.2024;09h00;1\n14.02.2024;10h00;30\n14.02.2024;11h00;44", {}, 30),
         ("date,time,CO2 (G/K Wh)\n45336,09:00,1\n45336,10:00,30", {}, 30),
+        (f"from,forecast intensity,actual\n{TEN},150,200", {}, 200),
+        ("time,country,ci\n2024-02-14 10:00,EST,30", {}, 30),
         ("Year,Month,Day,Hour,CI\n2024,2,14,9,1\n2024,2,14,10,30", {}, 30),
         ("Date,Time,CI\n2024-02-14,09:00-10:00,1\n2024-02-14,10:00-11:00,30", {}, 30),
         (f"period,CI\n{TEN}/{ELEVEN},30", {}, 30),

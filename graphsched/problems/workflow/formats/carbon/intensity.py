@@ -62,6 +62,10 @@ def intensity_columns(header: Sequence[str], stated_name: str | None) -> list[in
         and not any(map(_OTHER_CARBON_WORD.search, header_words(cell)))
         and "%" not in cell
     ]
+    if about_carbon and all("forecast" in header_key(header[column]) for column in about_carbon):
+        about_carbon = [
+            column for column, cell in enumerate(header) if header_key(cell) == "actual"
+        ] or about_carbon
     return about_carbon or [
         column
         for column, cell in enumerate(header)

@@ -40,7 +40,7 @@ _ZONE_IN_BRACKETS = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 def time_columns(header: Sequence[str], stated_name: str | None) -> list[int]:
-    """Return the columns whose headers suggest timestamps: UTC before local time, then as in `_TIME_WORDS`."""
+    """Return the columns whose headers suggest timestamps: UTC first, and then as in `_TIME_WORDS`."""
     if stated_name:
         return columns_named(header, stated_name)
     ranked = []
@@ -127,7 +127,7 @@ def _is_time_of_day(cell: str) -> bool:
 
 
 def _lacks_time_of_day(dates: Sequence[str]) -> bool:
-    """Say whether the texts are only dates, or all at midnight. A Unix time or a day's fraction is neither."""
+    """Say whether the texts are only dates, or all at midnight. A Unix time is neither."""
     return not any(re.search(r":|^\d{9}|^\d{5}[.,]", date.removesuffix(" 00:00:00")) for date in dates)
 
 

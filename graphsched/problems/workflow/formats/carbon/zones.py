@@ -78,8 +78,8 @@ def _zone_column(table: Table) -> int | None:
     for column, header in enumerate(table.header):
         if _ZONE_HEADER.fullmatch(header_key(header)) and table.has_data(column):
             return column
-    # "PT" is Portugal as well as Pacific time, and -1200 may be any number.
-    is_clear = re.compile(r"[A-Z]{3,4}|.*[/:].*|UTC.*|GMT.*").fullmatch
+    # PT is Portugal as well as Pacific time, EST is Estonia, WEST a region, and -1200 may be any number.
+    is_clear = re.compile(r"(?!EST$|WEST$)[A-Z]{3,4}|.*[/:].*|UTC.*|GMT.*").fullmatch
     cells = enumerate(table.rows[0])
     return next((column for column, cell in cells if is_clear(cell) and zone_named_in(cell) == cell), None)
 
