@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 import networkx as nx
 import numpy as np
 
-from graphsched.core.errors import InputError, unknown, warn
+from graphsched.core.errors import InputError, note, unknown, warn
+from graphsched.problems.workflow.formats.dataflow import unordered_reads
 from graphsched.problems.workflow.formats.fields import LARGEST
 from graphsched.problems.workflow.instance import Workflow
 
@@ -20,11 +21,12 @@ from graphsched.problems.workflow.instance import Workflow
 class _AddedTask(NamedTuple):
     """The arguments of `add_task`, once they are checked."""
 
-    work: float
+    work: float | None
     memory_mb: float
     arrival_s: float
     input_files: frozenset[str]
-    output_bytes: Mapping[str, float]
+    output_bytes: Mapping[str, float | None]
+    cores: float
 
 
 class _AddedEdge(NamedTuple):
@@ -38,10 +40,12 @@ class DagBuilder:
 
     Args:
         source: The name of the file that is being read, for messages.
+        infers_edges: Whether the format makes a task wait for the writer of its input, even without an edge.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, infers_edges: bool = False) -> None:
         self.source = source
+        self._infers_edges = infers_edges
         self._tasks: dict[str, _AddedTask] = {}
         self._edges: dict[tuple[str, str], _AddedEdge] = {}
         self._negative_counts = {"runtime": 0, "size": 0}
@@ -49,23 +53,26 @@ class DagBuilder:
     def add_task(
         self,
         task_id: str,
-        work: float,
+        work: float | None,
         place: str,
         memory_mb: float = 0.0,
         arrival_s: float = 0.0,
         input_files: frozenset[str] = frozenset(),
-        output_bytes: Mapping[str, float] | None = None,
+        output_bytes: Mapping[str, float | None] | None = None,
+        cores: float = 1.0,
     ) -> None:
         """Add a task.
 
         Args:
             task_id: Its name.
             work: Its runtime in seconds, which `build` turns into work, or its millions of instructions.
+                None if the file states none.
             place: Where the file states it.
             memory_mb: The memory that it needs.
             arrival_s: The earliest time at which it may start.
             input_files: The names of the files that it reads.
-            output_bytes: The size of each file that it writes, by name.
+            output_bytes: The size of each file that it writes, by name. None if the file states none.
+            cores: The cores that it uses. They are not modelled, so several only give a warning.
 
         Raises:
             InputError: The id is empty or already used, or a number is out of range.
@@ -79,10 +86,11 @@ class DagBuilder:
                 cause = f"task '{task_id}' has {quantity} {value:g}; it must be 0 or more"
                 raise InputError(cause, self.source, place)
         sizes = {
-            file: self._at_least_zero(size, "size", place) for file, size in (output_bytes or {}).items()
+            file: size and self._at_least_zero(size, "size", place)
+            for file, size in (output_bytes or {}).items()
         }
-        work = self._at_least_zero(work, "runtime", place)
-        self._tasks[task_id] = _AddedTask(work, memory_mb, arrival_s, input_files, sizes)
+        work = work and self._at_least_zero(work, "runtime", place)
+        self._tasks[task_id] = _AddedTask(work, memory_mb, arrival_s, input_files, sizes, cores)
 
     def add_edge(self, parent: str, child: str, place: str | None, size_bytes: float | None = None) -> None:
         """Add a dependency between two task ids. If it is added twice, the first counts.
@@ -94,7 +102,7 @@ class DagBuilder:
         self._edges.setdefault((parent, child), _AddedEdge(size_bytes, place))
 
     def build(self, mi_per_work_unit: float = 1.0) -> Workflow:
-        """Return the workflow, with a warning if negative runtimes or sizes were read as 0.
+        """Return the workflow, with a warning for each kind of figure that is missing or not used.
 
         Args:
             mi_per_work_unit: What turns the tasks' `work` into millions of instructions. For runtimes, it is
@@ -106,17 +114,15 @@ class DagBuilder:
         if not self._tasks:
             raise InputError("has no tasks", self.source)
         self._refuse_unknown_tasks()
-        self._refuse_cycles()
-        if negatives := [
-            f"{count} negative {kind}(s)" for kind, count in self._negative_counts.items() if count
-        ]:
-            warn(f"{self.source}: {' and '.join(negatives)} read as 0")
+        self._compare_edges_with_files(self._acyclic_graph())
+        self._warn_of_unused_figures()
+        self._report_unknown_transfers()
         tasks = self._tasks.values()
         index = {task_id: position for position, task_id in enumerate(self._tasks)}
         edges = [(index[parent], index[child]) for parent, child in self._edges]
         return Workflow(
             ids=tuple(self._tasks),
-            work_mi=np.array([task.work for task in tasks], float) * mi_per_work_unit,
+            work_mi=np.array([task.work or 0.0 for task in tasks], float) * mi_per_work_unit,
             memory_mb=np.array([task.memory_mb for task in tasks], float),
             arrival_s=np.array([task.arrival_s for task in tasks], float),
             edges=np.array(edges, np.int64).reshape(-1, 2),
@@ -134,11 +140,15 @@ class DagBuilder:
     def _edge_bytes(self, parent: str, child: str) -> float:
         if (stated_bytes := self._edges[parent, child].size_bytes) is not None:
             return stated_bytes
+        # Sorting keeps the rounding of the sum independent of the order of a set.
+        return sum(sorted(size or 0.0 for size in self._passed_files(parent, child).values()))
+
+    def _passed_files(self, parent: str, child: str) -> dict[str, float | None]:
+        """Return the size of each file that the parent writes and the child reads."""
         written, read = self._tasks[parent].output_bytes, self._tasks[child].input_files
         # Scan the smaller of the two, since a task with thousands of edges has thousands of files.
         fewer, more = (written, read) if len(written) < len(read) else (read, written)
-        # Sorting keeps the rounding of the sum independent of the order of a set.
-        return sum(sorted(written[file] for file in fewer if file in more))
+        return {file: written[file] for file in fewer if file in more}
 
     def _refuse_unknown_tasks(self) -> None:
         for (parent, child), edge in self._edges.items():
@@ -146,8 +156,64 @@ class DagBuilder:
                 if task_id not in self._tasks:
                     raise InputError(unknown(kind, task_id, self._tasks), self.source, edge.place)
 
-    def _refuse_cycles(self) -> None:
+    def _acyclic_graph(self) -> nx.DiGraph:
+        """Return the graph of the task ids, or refuse it with one of its cycles."""
         graph = nx.DiGraph(list(self._edges))
+        graph.add_nodes_from(self._tasks)
         if not nx.is_directed_acyclic_graph(graph):
             cycle = [parent for parent, _ in nx.find_cycle(graph)]
             raise InputError(f"is not a DAG; it has the cycle {' -> '.join([*cycle, cycle[0]])}", self.source)
+        return graph
+
+    def _compare_edges_with_files(self, graph: nx.DiGraph) -> None:
+        """Warn of tasks that could start before their input is written, or add the edges that prevent it."""
+        inputs = {task_id: task.input_files for task_id, task in self._tasks.items()}
+        outputs = {task_id: task.output_bytes for task_id, task in self._tasks.items()}
+        inferred, unordered = [], []
+        for read in unordered_reads(graph, inputs, outputs):
+            if self._infers_edges and len(read.writers) == 1:
+                self.add_edge(read.writers[0], read.reader, None)
+                inferred.append(read)
+            else:
+                unordered.append(read)
+        if inferred:
+            self._acyclic_graph()
+        for reads, outcome in (
+            (inferred, "an edge is added for each"),
+            (unordered, "no edge makes the reader wait, so add one if it should"),
+        ):
+            if reads:
+                reader, file, writers = reads[0]
+                warn(
+                    f"{self.source}: in {len(reads)} case(s), a file is written by a task that is no "
+                    f"ancestor of its reader, first '{file}' from '{writers[0]}' to '{reader}'; {outcome}"
+                )
+
+    def _warn_of_unused_figures(self) -> None:
+        if negatives := [
+            f"{count} negative {kind}(s)" for kind, count in self._negative_counts.items() if count
+        ]:
+            warn(f"{self.source}: {' and '.join(negatives)} read as 0")
+        if untimed := [task_id for task_id, task in self._tasks.items() if task.work is None]:
+            warn(
+                f"{self.source}: {len(untimed)} of {len(self._tasks)} task(s) have no runtime, "
+                f"first '{untimed[0]}'; each is read as 0 s"
+            )
+        if cores := [task.cores for task in self._tasks.values() if task.cores > 1]:
+            warn(
+                f"{self.source}: {len(cores)} task(s) state up to {max(cores):g} cores, but task cores are "
+                "not used: each task takes a whole VM, and counts with the energy of one core"
+            )
+
+    def _report_unknown_transfers(self) -> None:
+        """Say so if edges carry no data only because the file does not tell how much."""
+        if not any(task.output_bytes for task in self._tasks.values()):
+            if any(self._tasks[child].input_files for _, child in self._edges):
+                warn(f"{self.source}: children read files, but no task lists an output: no edge carries data")
+            return
+        passed = (self._passed_files(parent, child) for parent, child in self._edges)
+        if unsized := {file for sizes in passed for file, size in sizes.items() if size is None}:
+            note(
+                f"{self.source}: {len(unsized)} file(s) that pass between tasks have no size, "
+                f"first '{min(unsized)}'; each is read as 0 bytes"
+            )

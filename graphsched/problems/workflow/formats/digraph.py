@@ -22,6 +22,7 @@ class _NodeAttributes(FileFields):
     memory_mb: float = 0.0
     arrival_s: float = 0.0
     """The earliest time at which the task may start."""
+    cores: float = 1.0
 
 
 class _EdgeAttributes(FileFields):
@@ -41,7 +42,7 @@ def read_digraph(graph: Any) -> DagBuilder:
     for name, attributes in graph.nodes(data=True):
         place = f"node '{name}'"
         node = validate(_NodeAttributes, attributes, f"{_SOURCE}: {place}")
-        dag.add_task(str(name), node.runtime, place, node.memory_mb, node.arrival_s)
+        dag.add_task(str(name), node.runtime, place, node.memory_mb, node.arrival_s, cores=node.cores)
     for parent, child, attributes in graph.edges(data=True):
         place = f"edge '{parent}' -> '{child}'"
         edge = validate(_EdgeAttributes, attributes, f"{_SOURCE}: {place}")

@@ -1,4 +1,4 @@
-"""Pydantic field types that several workflow formats share."""
+"""Constants and pydantic field types that several workflow formats share."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 
 LARGEST = 1e30
 """The limit on every number in a file. No real figure comes near it, and sums of them cannot overflow."""
+
+BYTES_PER_MB = 2**20
 
 Positive = Annotated[float, Field(gt=1e-6, lt=LARGEST)]
 """A number that is safe to divide by, such as a speed."""

@@ -5,10 +5,11 @@ machines then come from a cluster file, whose `reference_mips` (the speed at whi
 in millions of instructions a second) turns runtimes into work.
 
 Most readers return a `DagBuilder`, which holds tasks and edges until `build(reference_mips)` makes them a
-`Workflow`. WfFormat is the JSON of WfCommons, DAX the XML of Pegasus, a task table a CSV file with a row for
-each task, a cost table a duration for each task and VM, and the native format our own JSON. A `Goal` has the
-objective and the scheduling rules. A field of `Options` that is None changes nothing. `bundled` and `example`
-give the paths of installed files, and `with_start` moves a cluster's second 0 to another date and time.
+`Workflow`. WfFormat is the JSON of WfCommons, DAX the XML of Pegasus up to version 4, SAGA a scheduling
+library, a task table a CSV file with a row for each task, a cost table a duration for each task and VM, and
+the native format our own JSON. A `Goal` has the objective and the scheduling rules. A field of `Options` that
+is None changes nothing. `bundled` and `example` give the paths of installed files, and `with_start` moves a
+cluster's second 0 to another date and time.
 """
 
 import os
@@ -27,9 +28,12 @@ from graphsched.problems.workflow.formats.cloudsim import read_cloudsim_cluster,
 from graphsched.problems.workflow.formats.cluster import read_cluster, with_start
 from graphsched.problems.workflow.formats.cost_table import read_cost_table
 from graphsched.problems.workflow.formats.dag import DagBuilder
-from graphsched.problems.workflow.formats.dax import read_dax
 from graphsched.problems.workflow.formats.digraph import read_digraph
 from graphsched.problems.workflow.formats.native import read_native
+from graphsched.problems.workflow.formats.pegasus.dax import read_dax
+from graphsched.problems.workflow.formats.pegasus.version5 import read_pegasus5
+from graphsched.problems.workflow.formats.pegasus.yaml_text import looks_like_pegasus_yaml, parse_yaml
+from graphsched.problems.workflow.formats.saga import SAGA_KEYS, read_saga
 from graphsched.problems.workflow.formats.task_table import read_task_table
 from graphsched.problems.workflow.formats.wfformat import read_wfformat
 from graphsched.problems.workflow.instance import Cluster, Goal, Instance, Workflow
@@ -45,7 +49,7 @@ class _SourceContent(NamedTuple):
     workflow: Workflow | DagBuilder
     """A builder if the source gives runtimes, which cannot become work until the cluster is known."""
     cluster: Cluster | None = None
-    """None if the source states no machines, or if they are not needed."""
+    """None if the source states no machines, or if the user's cluster file replaces them."""
     goal: Goal = Goal()
 
 
@@ -63,7 +67,7 @@ def read_instance(source: Any, options: Options) -> Instance:
         return source
     workflow, cluster, goal = _read_source(source, options)
     reference_mips = 1.0
-    if options.cluster:
+    if cluster is None and options.cluster:
         cluster, reference_mips = read_cluster(options.cluster, options.start)
     elif cluster is None:
         report = note if source is None else warn
@@ -93,9 +97,9 @@ def _read_source(source: Any, options: Options) -> _SourceContent:
     if source is None:
         source = example("workflow", "survey.csv")
     if isinstance(source, Instance):
-        return _SourceContent(source.workflow, source.cluster, source.goal)
+        return _SourceContent(source.workflow, None if options.cluster else source.cluster, source.goal)
     if isinstance(source, str | os.PathLike):
-        return _read_file(Path(source), needs_cluster=options.cluster is None)
+        return _read_file(Path(source), options.cluster)
     if isinstance(source, nx.Graph):
         return _SourceContent(read_digraph(source))
     raise InputError(
@@ -103,23 +107,36 @@ def _read_source(source: Any, options: Options) -> _SourceContent:
     )
 
 
-def _read_file(path: Path, needs_cluster: bool) -> _SourceContent:
+def _read_file(path: Path, cluster_path: Path | None) -> _SourceContent:
     text = read_text(path)
     if text.lstrip().startswith("<"):
         return _SourceContent(read_dax(text, path))
-    if not looks_like_json(text):
-        return _SourceContent(read_task_table(text, path))
+    if looks_like_json(text):
+        return _read_json(parse_json(text, path), path, cluster_path)
+    if looks_like_pegasus_yaml(text):
+        return _SourceContent(read_pegasus5(parse_yaml(text, path), str(path)))
+    return _SourceContent(read_task_table(text, path))
 
-    data = parse_json(text, path)
+
+def _read_json(data: Any, path: Path, cluster_path: Path | None) -> _SourceContent:
     keys = data.keys() if isinstance(data, dict) else ()
     if "workflow" in keys:
         return _SourceContent(read_wfformat(data, str(path)))
     if "workflows" in keys:
-        cluster = read_cloudsim_cluster(data, str(path)) if needs_cluster else None
+        cluster = None if cluster_path else read_cloudsim_cluster(data, str(path))
         return _SourceContent(read_cloudsim_workflow(data, str(path)), cluster)
     if "cost" in keys:
-        return _SourceContent(*read_cost_table(data, str(path)))
+        workflow, cluster = read_cost_table(data, str(path))
+        return _SourceContent(workflow, None if cluster_path else cluster)
     if "problem" in keys:
-        return _SourceContent(*read_native(data, path))
-    cause = "is JSON, but has no 'workflow' (WfFormat), 'workflows' (CloudSim), 'cost' or 'problem' key"
+        workflow, cluster, goal = read_native(data, path)
+        return _SourceContent(workflow, None if cluster_path else cluster, goal)
+    if "pegasus" in keys:
+        return _SourceContent(read_pegasus5(data, str(path)))
+    if SAGA_KEYS.intersection(keys):
+        return _SourceContent(*read_saga(data, path, cluster_path))
+    cause = (
+        "is JSON, but has none of the keys 'workflow' (WfFormat), 'workflows' (CloudSim), 'pegasus', "
+        "'task_graph' or 'dependencies' (SAGA), 'cost' and 'problem'"
+    )
     raise InputError(cause, path)

@@ -1,4 +1,4 @@
-"""Read a workflow trace in WfFormat, the JSON format of WfCommons, versions 1.2 to 1.5.
+"""Read a workflow trace in WfFormat, the JSON format of WfCommons, versions 1.2 to 1.6.
 
 Up to 1.4, which this module calls legacy, each task has its own runtime and lists its files with their sizes.
 From 1.5, `specification` has the tasks and the files, and `execution` has what was measured for each task.
@@ -6,8 +6,8 @@ The classes below are the entries of those files, with only the keys that are re
 
 A `DagBuilder` collects tasks and edges by id, checks them, and later builds the `Workflow`. Its `place`
 arguments say where in the source something stands, for error messages. An edge carries the bytes of the files
-that its parent writes (`output_bytes`) and its child reads (`input_files`). `BYTES` maps a unit's name to its
-bytes, in powers of 1024. A key that a file leaves out is None, and counts as empty or as 0.
+that its parent writes (`output_bytes`) and its child reads (`input_files`). A key that a file leaves out is
+None, and counts as empty or as 0. The builder reports the runtimes and sizes that are missing.
 """
 
 from collections import Counter
@@ -17,20 +17,26 @@ from pydantic import AliasChoices, Field
 
 from graphsched.core.errors import InputError
 from graphsched.core.settings import FileFields, validate
-from graphsched.io.units import BYTES
 from graphsched.problems.workflow.formats.dag import DagBuilder
+from graphsched.problems.workflow.formats.fields import BYTES_PER_MB
+
+_BYTES_PER_LEGACY_KB = 1000
+"""The unit of `memory` up to version 1.3, as WfFormat's own migration tool converts it."""
 
 
 class _Measurements(FileFields):
     """What was measured when a task ran. The keys differ between versions."""
 
-    runtime_s: float = Field(validation_alias=AliasChoices("runtimeInSeconds", "runtime"))
+    runtime_s: float | None = Field(
+        default=None, validation_alias=AliasChoices("runtimeInSeconds", "runtime")
+    )
     memory_bytes: float | None = Field(default=None, alias="memoryInBytes")
     memory_kb: float | None = Field(default=None, alias="memory")
+    cores: float | None = Field(default=None, validation_alias=AliasChoices("coreCount", "cores"))
 
     @property
     def memory_mb(self) -> float:
-        return max(self.memory_bytes or BYTES["kb"] * (self.memory_kb or 0), 0) / BYTES["mb"]
+        return max(self.memory_bytes or _BYTES_PER_LEGACY_KB * (self.memory_kb or 0), 0) / BYTES_PER_MB
 
 
 class _Dependencies(FileFields):
@@ -89,12 +95,12 @@ class _ExecutedTask(_Measurements):
 
 
 class _Execution(FileFields):
-    tasks: list[_ExecutedTask]
+    tasks: list[_ExecutedTask] | None = None
 
 
 class _TracedWorkflow(FileFields):
     specification: _Specification
-    execution: _Execution
+    execution: _Execution | None = None
 
 
 class _WorkflowTrace(FileFields):
@@ -109,7 +115,8 @@ def read_wfformat(data: dict[str, Any], source: str) -> DagBuilder:
         source: The file's name, for messages.
 
     Raises:
-        InputError: A key is missing or wrong, a task has no runtime, or an edge names its task ambiguously.
+        InputError: A key is missing or wrong, the ids of the two lists of tasks do not match, or an edge
+            names its task ambiguously.
     """
     if isinstance(data["workflow"], dict) and "specification" in data["workflow"]:
         return _read_current(validate(_WorkflowTrace, data, source).workflow, source)
@@ -117,20 +124,28 @@ def read_wfformat(data: dict[str, Any], source: str) -> DagBuilder:
 
 
 def _read_current(workflow: _TracedWorkflow, source: str) -> DagBuilder:
-    measurements = {task.id: task for task in workflow.execution.tasks}
-    file_bytes = {file.id: file.size_bytes or 0.0 for file in workflow.specification.files or ()}
+    measurements = {task.id: task for task in (workflow.execution or _Execution()).tasks or ()}
+    unspecified = measurements.keys() - {task.id for task in workflow.specification.tasks}
+    file_bytes = {file.id: file.size_bytes for file in workflow.specification.files or ()}
     dag = DagBuilder(source)
     for index, task in enumerate(workflow.specification.tasks):
         place = f"workflow.specification.tasks[{index}]"
-        if task.id not in measurements:
-            raise InputError(f"task '{task.id}' has no runtime in workflow.execution.tasks", source, place)
+        # A task need not have run. But if an unknown one ran instead, one of the two ids is wrong.
+        if task.id not in measurements and unspecified:
+            cause = (
+                f"task '{task.id}' has no runtime in workflow.execution.tasks, "
+                f"which lists the unknown task '{min(unspecified)}'"
+            )
+            raise InputError(cause, source, place)
+        measured = measurements.get(task.id) or _Measurements()
         dag.add_task(
             task.id,
-            measurements[task.id].runtime_s,
+            measured.runtime_s,
             place,
-            memory_mb=measurements[task.id].memory_mb,
+            memory_mb=measured.memory_mb,
             input_files=frozenset(task.input_files or ()),
-            output_bytes={file: file_bytes.get(file, 0.0) for file in task.output_files or ()},
+            output_bytes={file: file_bytes.get(file) for file in task.output_files or ()},
+            cores=measured.cores or 1.0,
         )
         for parent in task.parents or ():
             dag.add_edge(parent, task.id, place)
@@ -166,7 +181,8 @@ def _read_legacy(tasks: list[_LegacyTask], source: str) -> DagBuilder:
             place,
             memory_mb=task.memory_mb,
             input_files=frozenset(use.full_name for use in inputs),
-            output_bytes={use.full_name: use.size_bytes or 0.0 for use in outputs},
+            output_bytes={use.full_name: use.size_bytes for use in outputs},
+            cores=task.cores or 1.0,
         )
         for parent in task.parents or ():
             dag.add_edge(resolve(parent, place), task_id, place)

@@ -36,9 +36,9 @@ def test_every_real_workflow_reads_to_its_figures(data):
         assert (found["tasks"], found["edges"]) == (int(row["tasks"]), int(row["edges"])), row
         assert found["work_mi"] / 1000 == pytest.approx(float(row["sum_of_runtimes_s"]), abs=1e-3)
         assert found["zero_work_tasks"] == int(row["zero_runtimes"]) + negative
-        assert [f"{negative} negative runtime" in str(each.message) for each in said] == [True] * (
-            negative > 0
-        )
+        expected = [f"{negative} negative runtime"] * (negative > 0)
+        expected += ["no ancestor of its reader"] * ("all parents/children lists empty" in row["note"])
+        assert all(part in str(each.message) for part, each in zip(expected, said, strict=True)), row
 
 
 def test_the_real_cyclic_trace_is_refused_with_a_true_cycle(data):
