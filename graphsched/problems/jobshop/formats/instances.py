@@ -2,7 +2,7 @@
 
 A file has a header line with the numbers of jobs and machines, and then the jobs. In the plain layout an
 operation is a machine and a time, and in the flexible one it lists several such pairs. Taillard's layout has
-a table of times and one of machines. The machines may count from 0 or from 1.
+a table of times and one of machines. The machines may count from 0 or from 1. A shop may also be JSON.
 
 `instance_lines` gives the lines of the chosen instance. A `Line` has its `number` in the file, and either
 `values`, if it holds only numbers, or else its text as `words`. `parse_routes` gives each job's route: its
@@ -14,8 +14,9 @@ import re
 from pathlib import Path
 
 from graphsched.core import InputError, read_text, require_format, require_size, warn, write_atomic
-from graphsched.problems.jobshop.formats.layouts import parse_routes
+from graphsched.problems.jobshop.formats.json_shop import looks_like_json_shop, parse_json_shop
 from graphsched.problems.jobshop.formats.lines import Line, instance_lines
+from graphsched.problems.jobshop.formats.recognition import parse_routes
 from graphsched.problems.jobshop.instance import MAX_MACHINES, Shop
 from graphsched.problems.jobshop.options import Options
 
@@ -23,10 +24,13 @@ FORMAT = 1
 """The version of the files that `write_shop` writes."""
 _MAX_HEADER_NUMBERS = 6
 """Taillard's header is the longest: after the two counts it has two seeds and two bounds."""
+# Taillard's three benchmarks have the same tables, and differ only in the words above the header.
+_OPEN_SHOP = re.compile(r"(?i)open[ _-]?shop|number of machines\W+time seed\W+machine seed")
+_FLOW_SHOP = re.compile(r"(?i)number of machines\W+initial seed")
 
 
 def _header_and_body(lines: list[Line], path: Path) -> tuple[Line, list[Line]]:
-    """Return the line with the numbers of jobs and machines, and the lines of numbers below it."""
+    """Return the line with the numbers of jobs and machines, and the lines below it."""
     numeric_lines = [line for line in lines if line.values]
     # A title or a date above the header may hold numbers too.
     while numeric_lines and len(numeric_lines[0].values) == 1:
@@ -34,10 +38,11 @@ def _header_and_body(lines: list[Line], path: Path) -> tuple[Line, list[Line]]:
     if len(numeric_lines) < 2:
         cause = "needs a line with the numbers of jobs and machines, and then a line for each job"
         raise InputError(cause, path)
-    header, *body = numeric_lines
-    for line in lines:
+    header = numeric_lines[0]
+    body = [line for line in lines if line.number > header.number]
+    for line in body:
         # Lines of words are skipped, but one that begins with a number is probably mistyped data.
-        if header.number < line.number and re.match(r"[\s\"']*[-+.]?\d", line.words):
+        if re.match(r"[\s\"']*[-+.]?\d", line.words):
             cause = f"holds something that is not a number: '{line.words[:80]}'"
             raise InputError(cause, path, f"line {line.number}")
     jobs, machines = header.values[:2]
@@ -46,6 +51,18 @@ def _header_and_body(lines: list[Line], path: Path) -> tuple[Line, list[Line]]:
         cause = f"should give the numbers of jobs and of machines (at most {MAX_MACHINES:,})"
         raise InputError(cause, path, f"line {header.number}")
     return header, body
+
+
+def _report_other_problems(text: str, header: Line, path: Path) -> None:
+    """Refuse a flow shop of Taillard's, and warn of an open shop, whose numbers read as a job shop."""
+    above_header = "\n".join(text.split("\n", header.number)[: header.number])
+    if _FLOW_SHOP.search(above_header):
+        raise InputError("is one of Taillard's flow shops, with a row for each machine, not a job shop", path)
+    if _OPEN_SHOP.search(above_header):
+        warn(
+            f"{path}: by its heading this is an open shop, whose jobs may visit the machines in any order; "
+            "it is read as a job shop with the order of the file, so its makespans can be longer"
+        )
 
 
 def _first_machine(used: set[int], header: Line, path: Path, requested: int | None) -> int:
@@ -73,6 +90,8 @@ def read_shop(path: Path, options: Options) -> Shop:
         InputError: If the file is damaged, or is ambiguous in a way that `options` does not settle.
     """
     text = read_text(path)
+    if looks_like_json_shop(text):
+        return parse_json_shop(text, path)
     layout, first_machine = options.layout, options.first_machine
     if signature := re.match(r"\s*# graphsched jobshop, format (\d{1,9})", text):
         require_format(signature[1], FORMAT, path)
@@ -80,6 +99,7 @@ def read_shop(path: Path, options: Options) -> Shop:
         layout = layout or "flexible"
         first_machine = first_machine or 0
     header, body = _header_and_body(instance_lines(text, path, options.instance), path)
+    _report_other_problems(text, header, path)
     jobs, machines = int(header.values[0]), int(header.values[1])
     require_size(jobs, machines, ("jobs", "machines"), path)
     routes = parse_routes(header, body, path, layout)

@@ -1,4 +1,4 @@
-"""Parse the numbers below the header of a job shop file, and recognise their layout.
+"""Parse the numbers below the header of a job shop file, in a given layout.
 
 The header gives the numbers of jobs and machines. Three layouts are in use for the rest:
 
@@ -7,16 +7,14 @@ The header gives the numbers of jobs and machines. Three layouts are in use for 
   option, a machine and a time.
 - Taillard's: a [jobs, machines] table of times, and then a table of the machines.
 
-A file does not say which it has, so each is tried. Machines keep the file's numbers, which count from 0 or 1.
+Machines keep the file's numbers, which count from 0 or 1.
 
 A `Line` has its `number` in the file and the `values` that stand on it, and `body` is the lines below the
 header. A job's route is its operations in order. MAX_TIME is the longest processing time that a shop allows.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from graphsched.core import InputError
 from graphsched.problems.jobshop.formats.lines import Line
 from graphsched.problems.jobshop.instance import MAX_TIME
 
@@ -27,7 +25,7 @@ _MAX_OPERATIONS = 10**9
 """The most operations that a file may state for one job."""
 
 
-class _LayoutError(Exception):
+class LayoutError(Exception):
     """The numbers do not fit a layout. Of several layouts, the one that read most explains the fault best."""
 
     def __init__(self, cause: str, line_number: int, numbers_read: int) -> None:
@@ -53,9 +51,9 @@ class _NumberReader:
             return True
         return position > 0 and self._line_numbers[position - 1] != self._line_numbers[position]
 
-    def error(self, cause: str) -> _LayoutError:
+    def error(self, cause: str) -> LayoutError:
         """Return an error that points to the number that was last read."""
-        return _LayoutError(cause, self._line_numbers[max(self._position - 1, 0)], self._position)
+        return LayoutError(cause, self._line_numbers[max(self._position - 1, 0)], self._position)
 
     def read_integer(self, description: str, low: int, high: int) -> int:
         """Read the next number, a whole one from `low` to `high`. Errors call it by its `description`."""
@@ -110,7 +108,7 @@ def _read_flexible_job(reader: _NumberReader, job: int, job_is_one_line: bool) -
 _JOB_READERS = {"flexible": _read_flexible_job, "plain": _read_plain_job}
 
 
-def _read_job_by_job(layout: str, body: list[Line], jobs: int, machines: int) -> Routes:
+def read_job_by_job(layout: str, body: list[Line], jobs: int, machines: int) -> Routes:
     """Read the plain or the flexible layout.
 
     Each job is one line, unless there are more lines than jobs or all jobs share a single line.
@@ -126,62 +124,10 @@ def _read_job_by_job(layout: str, body: list[Line], jobs: int, machines: int) ->
     return routes
 
 
-def _read_taillard_tables(body: list[Line], jobs: int, machines: int) -> Routes:
+def read_taillard_tables(body: list[Line], jobs: int, machines: int) -> Routes:
+    """Read a table of the times, and then one of the machines."""
     reader = _NumberReader(body, machines)
     times_by_job = [[reader.read_time(job) for _ in range(machines)] for job in range(jobs)]
     routes = [[{reader.read_machine(job): time} for time in times] for job, times in enumerate(times_by_job)]
     reader.require_end(jobs)
     return routes
-
-
-def _first_irregular_job(routes: Routes, machines: int) -> int | None:
-    """Return the first job that does not visit each machine exactly once, or None."""
-    for job, route in enumerate(routes):
-        visited = {machine for options in route for machine in options}
-        if not len(route) == len(visited) == machines:
-            return job
-    return None
-
-
-def parse_routes(header: Line, body: list[Line], path: Path, layout: str | None) -> Routes:
-    """Return the jobs in `body`, read in the layout "plain" or "flexible", or with None in any that fits.
-
-    Raises:
-        InputError: If no layout fits, or the numbers alone do not settle which one is meant.
-    """
-    jobs, machines = int(header.values[0]), int(header.values[1])
-    readings: dict[str, Routes] = {}
-    errors: dict[str, _LayoutError] = {}
-    for name in [layout] if layout else _JOB_READERS:
-        try:
-            readings[name] = _read_job_by_job(name, body, jobs, machines)
-        except _LayoutError as error:
-            errors[name] = error
-    if "plain" in readings and _first_irregular_job(readings["plain"], machines) is None:
-        return readings["plain"]
-    if not layout and len(body) == 2 * jobs and all(len(line.values) == machines for line in body):
-        try:
-            return _read_taillard_tables(body, jobs, machines)
-        except _LayoutError as error:
-            errors["Taillard's"] = error
-
-    # Only a flexible file has a third number in its header: the mean number of options.
-    if len(readings) > 1 and len(header.values) == 2:
-        raise InputError("reads both as a plain and as a flexible shop; give --layout", path)
-    if list(readings) == ["plain"] and not layout:
-        # Only the plain layout fits, and in it some job does not visit each machine once. A flexible file
-        # that lacks a number or was cut off often reads that way, so the user has to confirm the layout.
-        job = _first_irregular_job(readings["plain"], machines) or 0  # Never None: that returned above.
-        flexible_error = errors["flexible"]
-        cause = (
-            f"job {job} does not visit each machine once; if that is meant, give --layout plain. "
-            f"As a flexible shop it fails on line {flexible_error.line_number}: {flexible_error.cause}"
-        )
-        # Point to the job's first line, taking each job to fill len(body) / jobs lines. That is exact with
-        # one line for each job, and with one line for all.
-        raise InputError(cause, path, f"line {body[job * len(body) // jobs].number}")
-    if not readings:
-        furthest = max(errors, key=lambda name: (errors[name].numbers_read, name))
-        cause = f"{errors[furthest].cause} (read in the {furthest} layout; jobs count from 0)"
-        raise InputError(cause, path, f"line {errors[furthest].line_number}")
-    return next(iter(readings.values()))

@@ -8,6 +8,7 @@ from graphsched.core import InputError, unknown
 
 _NUMBER = re.compile(r"[+-]?(\d{1,18}(\.\d*)?|\.\d+)", re.ASCII)
 _COMMENT_MARK = re.compile(r"#|//|%")
+_TAILLARD_HEADING = re.compile(r"(?i)\W*(nb of jobs|number of jobs\W+number of machines\W+\w+ seed)")
 _MAX_NAMES_SHOWN = 5
 """How many of a file's instances an error message lists."""
 
@@ -44,8 +45,8 @@ def _instance_starts(lines: list[Line]) -> dict[str, int]:
     """Return the position in `lines` at which each instance begins, by its name in lower case.
 
     A file of the OR-Library, a collection of benchmarks, begins each instance with the word "instance" and a
-    name. One of Taillard's benchmarks begins each with "Nb of jobs", and those are named 1, 2 and so on. Any
-    other file gives no entry.
+    name. One of Taillard's benchmarks begins each with a line that names the numbers of its header, and those
+    are named 1, 2 and so on. Any other file gives no entry.
     """
     starts: dict[str, int] = {}
     for position, line in enumerate(lines):
@@ -53,9 +54,7 @@ def _instance_starts(lines: list[Line]) -> dict[str, int]:
             starts.setdefault(match[1].lower(), position)
     if starts:
         return starts
-    headings = (
-        position for position, line in enumerate(lines) if line.words.lower().startswith("nb of jobs")
-    )
+    headings = (position for position, line in enumerate(lines) if _TAILLARD_HEADING.match(line.words))
     return {str(count): position for count, position in enumerate(headings, 1)}
 
 
