@@ -40,6 +40,7 @@ from graphsched.problems.pricing.shortest_paths import first_trip_without_path
 _REACTION_TIME_S = 1.0  # how long a driver takes to follow the vehicle ahead
 _DEFAULT_JAM_DENSITY_PER_M = 0.2  # the vehicles on each metre of a link when traffic stands still
 _DEFAULT_MERGE_PRIORITY = 1.0  # a link's weight against the other links that merge at its end
+_NOT_GIVEN = -1.0  # stands for whichever of a demand row's flow and volume is not used
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 
@@ -161,8 +162,15 @@ def _read_node_column(table: Table, column_names: tuple[str, ...], node_index: d
 
 def _read_numbers(table: Table, column: _NumberColumn, default: float | None = None) -> np.ndarray:
     """Read a column of numbers. With a default, cells may be blank and the column may be absent."""
+    return _require_in_range(table, column, _read_any_numbers(table, column, default))
+
+
+def _read_any_numbers(table: Table, column: _NumberColumn, default: float | None) -> np.ndarray:
     cells = table.quantities(column.names, column.units, required=default is None)
-    values = np.array([default if cell is None else cell for cell in cells], float)
+    return np.array([default if cell is None else cell for cell in cells], float)
+
+
+def _require_in_range(table: Table, column: _NumberColumn, values: np.ndarray) -> np.ndarray:
     is_too_low = values < 0 if column.may_be_zero else values <= 0
     if is_too_low.any():
         row = int(is_too_low.argmax())
@@ -206,19 +214,26 @@ def _read_links(table: Table, node_index: dict[str, int]) -> tuple[RoadLinks, Li
     return links, dynamics
 
 
-def _read_trips(table: Table, node_index: dict[str, int]) -> tuple[Trips, np.ndarray]:
-    """Return the demand rows that have trips, and each one's row in the table. A volume overrides a flow."""
-    if table.find([*_FLOW.headers, *_VOLUME.names]) is None:
+def _read_flow_per_s(table: Table, span_s: np.ndarray) -> np.ndarray:
+    """Return the vehicles a second of each demand row. As in UXsim, a volume above 0 overrides a flow."""
+    has_volumes = table.find(_VOLUME.headers) is not None
+    if not has_volumes and table.find(_FLOW.headers) is None:
         raise InputError("needs a column q, of vehicles a second, or a column volume", table.path)
+    volume = _read_any_numbers(table, _VOLUME, default=_NOT_GIVEN)
+    flow_per_s = _read_any_numbers(table, _FLOW, default=0.0 if has_volumes else None)
+    _require_in_range(table, _VOLUME, np.where(volume == _NOT_GIVEN, 0.0, volume))
+    uses_volume = (volume > 0) | ((volume == 0) & (flow_per_s < 0))
+    return _require_in_range(table, _FLOW, np.where(uses_volume, volume / span_s, flow_per_s))
+
+
+def _read_trips(table: Table, node_index: dict[str, int]) -> tuple[Trips, np.ndarray]:
+    """Return the demand rows that have trips, and each one's row in the table."""
     start_s, end_s = _read_numbers(table, _START_TIME), _read_numbers(table, _END_TIME)
     is_empty_span = end_s <= start_s
     if is_empty_span.any():
         row = int(is_empty_span.argmax())
         raise table.error(row, table.find(_END_TIME.headers) or 0, f"{end_s[row]:g} is not after the start")
-    volume = _read_numbers(table, _VOLUME, default=0.0)
-    has_volumes = table.find(_VOLUME.names) is not None
-    flow_per_s = _read_numbers(table, _FLOW, default=0.0 if has_volumes else None)
-    per_hour = SECONDS_PER_HOUR * np.where(volume > 0, volume / (end_s - start_s), flow_per_s)
+    per_hour = SECONDS_PER_HOUR * _read_flow_per_s(table, end_s - start_s)
     rows = np.flatnonzero(per_hour)
     if not len(rows):
         raise InputError("has no trips", table.path)

@@ -46,3 +46,29 @@ def test_a_fault_is_named_with_its_file_and_place(town_folder, edit, file_name, 
     edit(file_name, old, new)
     with pytest.raises(InputError, match=f"{file_name}.*{message}"):
         graphsched.read("pricing", town_folder / "town.toml")
+
+
+@pytest.fixture
+def read_demand(write):
+    """A function that reads one demand row, of 1,000 s, which ends in the given flow and volume."""
+
+    def read(flow_and_volume):
+        write("nodes.csv", "name,x,y\nA,0,0\nB,1,0\nC,2,0")
+        write("links.csv", "name,start,end,length,u\nl1,A,B,1000,20\nl2,B,C,1000,20")
+        demand = write("demand.csv", f"orig,dest,start_t,end_t,q,volume\nA,C,0,1000,{flow_and_volume}")
+        return graphsched.inspect("pricing", demand.parent, stations="B")
+
+    return read
+
+
+@pytest.mark.parametrize("cells", ["-1,300", ",300", "9,300", "0.3,-1", "0.3,", "0.3,0"])
+def test_a_volume_overrides_a_flow_and_minus_1_stands_for_neither(read_demand, cells):
+    assert read_demand(cells)["trips_per_hour"] * 1000 / 3600 == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [("-1,-1", "'q': -1 is below 0"), ("1,-300", "'volume': -300")]
+)
+def test_a_row_without_a_usable_flow_or_volume_is_refused(read_demand, cells, message):
+    with pytest.raises(InputError, match=message):
+        read_demand(cells)

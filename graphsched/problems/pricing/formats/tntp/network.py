@@ -1,155 +1,50 @@
-"""Read a road network and its trips in the TNTP format of the TransportationNetworks collection.
+"""Join the links of X_net.tntp and the trips of X_trips.tntp into a road network.
 
-There are two files. Each begins with metadata, in lines such as `<NUMBER OF LINKS> 76`, and `~` begins a
-comment. X_net.tntp then has a line for each link. X_trips.tntp has a line `Origin N` for each origin, with
-entries `destination : trips an hour;` below it. The files give nodes by number, which is called the id here.
+A link is a one-way road from its tail to its head. The files give nodes by number, which is called the id
+here. The trips file has a line `Origin N` for each origin, with entries `destination : trips an hour;` below.
 
-A link is a one-way road from its tail, which the file calls the "init node", to its head, the "term node". Of
-the metadata, TOTAL OD FLOW is the sum of all origin-destination trips. Nodes with ids below FIRST THRU NODE
-are not passable: a path may begin or end there, but not go through. DISTANCE FACTOR and TOLL FACTOR turn a
-link's length and toll into a `fixed` time, which is added whatever the flow.
+Of the metadata, TOTAL OD FLOW is the sum of all origin-destination trips. Nodes with ids below FIRST THRU
+NODE are not passable: a path may begin or end there, but not go through. DISTANCE FACTOR and TOLL FACTOR turn
+a link's length and toll into a `fixed` time, which is added whatever the flow.
 """
 
 import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from graphsched.core.errors import InputError, warn
 from graphsched.io.text import read_text
+from graphsched.problems.pricing.formats.tntp.header import find_header
+from graphsched.problems.pricing.formats.tntp.lines import (
+    NumberedLine,
+    metadata_and_data,
+    parse_node_id,
+    parse_number,
+)
+from graphsched.problems.pricing.formats.tntp.links import parse_links
 from graphsched.problems.pricing.network import Network, RoadLinks, Trips
 from graphsched.problems.pricing.shortest_paths import first_trip_without_path
 
 _DEFAULT_TIME_UNIT_S = 60.0
-_REQUIRED_COLUMNS = ("init node", "term node", "capacity", "length", "free flow time", "B", "power")
-"""The first columns of a link's line. The speed, which is not used, and the toll may follow."""
-_TOLL_COLUMN = 8  # counted from 0
-_USED_METADATA = ("NUMBER OF LINKS", "FIRST THRU NODE", "TOTAL OD FLOW", "DISTANCE FACTOR", "TOLL FACTOR")
-_METADATA_LINE = re.compile(r"\s*<([^>]*)>(.*)")
-_MAX_NODE_ID = 2**53
-"""Ids are read as floats, which are exact up to here."""
-
-_NumberedLine = tuple[int, str]
-"""A line's position in its file, counted from 1, and its text without any comment."""
 
 
-class _LinkRow(NamedTuple):
-    """One link as the file gives it. `capacity`, `free_flow_time`, `b` and `power` give its BPR time."""
-
-    tail_id: int
-    head_id: int
-    capacity: float
-    length: float
-    free_flow_time: float
-    b: float
-    power: float
-    toll: float
-
-
-def looks_like_tntp(text: str) -> bool:
-    """Return whether the text has a line of TNTP metadata."""
-    return re.search(r"(?im)^\s*<\s*(NUMBER OF \w+|END OF METADATA)\s*>", text) is not None
-
-
-def _parse_number(cell: str, description: str, path: Path, line_number: int) -> float:
-    """Parse a finite number that is not negative. An error calls it by its `description`."""
-    try:
-        value = float(cell)
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        hint = "; write a decimal point and no separators" if "," in cell else ""
-        cause = f"{description} '{cell}' is not a number of 0 or more{hint}"
-        raise InputError(cause, path, f"line {line_number}")
-    return value
-
-
-def _parse_node_id(cell: str, description: str, path: Path, line_number: int) -> int:
-    value = _parse_number(cell, description, path, line_number)
-    if not value.is_integer() or value > _MAX_NODE_ID:
-        raise InputError(f"{description} '{cell}' is not a node's number", path, f"line {line_number}")
-    return int(value)
-
-
-def _metadata_and_data(text: str, path: Path) -> tuple[dict[str, float], list[_NumberedLine]]:
-    """Return the numbers in the metadata by name, and the lines of data."""
-    metadata: dict[str, float] = {}
-    data_lines: list[_NumberedLine] = []
-    # Whatever stands above the metadata is a title. A trips file may have no metadata at all.
-    is_past_title = not looks_like_tntp(text)
-    for line_number, line in enumerate(text.split("\n"), 1):
-        if match := _METADATA_LINE.match(line):
-            is_past_title = True
-            name = " ".join(match[1].upper().split())
-            value = match[2].split("~")[0].strip(" \t;")
-            if name in _USED_METADATA and value:
-                metadata[name] = _parse_number(value, f"<{name}>", path, line_number)
-        elif is_past_title:
-            data = line.split("~")[0].strip()
-            if data.strip("; \t"):
-                data_lines.append((line_number, data))
-    return metadata, data_lines
-
-
-def _parse_link(cells: list[str], path: Path, line_number: int) -> _LinkRow | None:
-    """Parse the cells of a link's line. Return None for a link whose time is infinite."""
-    required_count = len(_REQUIRED_COLUMNS)
-    if len(cells) < required_count:
-        cause = f"has {len(cells)} values, and a link needs {required_count}: {', '.join(_REQUIRED_COLUMNS)}"
-        raise InputError(cause, path, f"line {line_number}")
-    cell_by_column = dict(zip(_REQUIRED_COLUMNS, cells, strict=False))
-    cell_by_column["toll"] = cells[_TOLL_COLUMN] if len(cells) > _TOLL_COLUMN else "0"
-    if cell_by_column["free flow time"].lower() in ("inf", "infinity"):
-        warn(f"{path}: line {line_number}: the link takes forever, and is left out")
-        return None
-    link = _LinkRow._make(
-        (_parse_node_id if column.endswith("node") else _parse_number)(cell, column, path, line_number)
-        for column, cell in cell_by_column.items()
-    )
-    if link.capacity == 0 and link.free_flow_time * link.b > 0:
-        cause = "a link whose time depends on its flow needs a capacity"
-        raise InputError(cause, path, f"line {line_number}")
-    return link
-
-
-def _parse_links(lines: list[_NumberedLine], metadata: dict[str, float], path: Path) -> list[_LinkRow]:
-    """Return the links that can be driven, after comparing the count of all links with the metadata."""
-    rows = []
-    for position, (line_number, line) in enumerate(lines):
-        cells = line.replace(";", " ").split()
-        # The line of column names is not always marked as a comment.
-        is_column_names = position == 0 and not any(re.fullmatch(r"[\d.]+", cell) for cell in cells)
-        if not is_column_names:
-            rows.append(_parse_link(cells, path, line_number))
-    links = [row for row in rows if row is not None]
-    if not links:
-        raise InputError("has no links", path)
-    stated_count = metadata.get("NUMBER OF LINKS", len(rows))
-    if stated_count > len(rows):
-        cause = f"has {len(rows)} links, but <NUMBER OF LINKS> is {stated_count:g}; is it cut short?"
-        raise InputError(cause, path)
-    if stated_count < len(rows):
-        warn(f"{path}: <NUMBER OF LINKS> is {stated_count:g}, but there are {len(rows)}, and all are used")
-    return links
-
-
-def _parse_trips(lines: list[_NumberedLine], path: Path) -> Iterator[tuple[int, int, float, int]]:
+def _parse_trips(lines: list[NumberedLine], path: Path) -> Iterator[tuple[int, int, float, int]]:
     """Yield the origin's id, the destination's id, the trips an hour and the line of each entry above 0."""
     origin = None
     for line_number, line in lines:
         if heading := re.match(r"(?i)origin\s*([^\s;]*)", line):
-            origin = _parse_node_id(heading[1], "origin", path, line_number)
+            origin = parse_node_id(heading[1], "origin", path, line_number)
             line = line[heading.end() :]
         for entry in re.sub(r"\s*:\s*", ":", line).replace(";", " ").split():
             destination, colon, trips = entry.partition(":")
             if origin is None or not colon:
                 cause = f"'{entry}' is neither 'Origin N' nor 'destination : trips' below one"
                 raise InputError(cause, path, f"line {line_number}")
-            if per_hour := _parse_number(trips, "the number of trips", path, line_number):
-                destination_id = _parse_node_id(destination, "destination", path, line_number)
+            if per_hour := parse_number(trips, "the number of trips", path, line_number):
+                destination_id = parse_node_id(destination, "destination", path, line_number)
                 yield origin, destination_id, per_hour, line_number
 
 
@@ -170,7 +65,7 @@ def _find_trips_file(network_path: Path) -> Path:
 
 def _read_trips(path: Path, node_ids: np.ndarray) -> tuple[Trips, np.ndarray]:
     """Return the trips among the nodes with these sorted ids, and the line number of each row."""
-    metadata, lines = _metadata_and_data(read_text(path), path)
+    metadata, lines = metadata_and_data(read_text(path), path)
     rows = list(_parse_trips(lines, path))
     if not rows:
         raise InputError("has no trips", path)
@@ -203,7 +98,8 @@ def read_tntp(
         text: The content of the network file.
         path: The path of that file.
         trips: The trips file. By default it is looked for beside the network file.
-        time_unit: The seconds in one unit of the link times. By default 60.
+        time_unit: The seconds in one unit of the link times. By default the unit that their column
+            states, or else 60.
         distance_weight: The time that each unit of a link's length adds. By default the file's, or else 0.
         toll_weight: The time that each unit of a link's toll adds. By default the file's, or else 0.
 
@@ -215,13 +111,16 @@ def read_tntp(
     """
     if re.search(r"(?im)^\s*origin\s*\d", text):
         raise InputError("is a trips file; give the network, X_net.tntp", path)
-    metadata, lines = _metadata_and_data(text, path)
+    metadata, lines = metadata_and_data(text, path)
     if distance_weight is None:
         distance_weight = metadata.get("DISTANCE FACTOR", 0)
     if toll_weight is None:
         toll_weight = metadata.get("TOLL FACTOR", 0)
 
-    columns = np.ascontiguousarray(np.array(_parse_links(lines, metadata, path)).T)
+    header = find_header(text, lines, path)
+    weights = {"length": distance_weight, "toll": toll_weight}
+    rows = parse_links(lines, header, metadata.get("NUMBER OF LINKS"), weights, path)
+    columns = np.ascontiguousarray(np.array(rows).T)
     node_ids, link_ends = np.unique(columns[:2].astype(np.int64), return_inverse=True)
     tail, head = link_ends.reshape(2, -1)
     capacity, length, free_flow_time, b, power, toll = columns[2:]
@@ -243,7 +142,7 @@ def read_tntp(
         passable=node_ids >= metadata.get("FIRST THRU NODE", 0),
         links=links,
         trips=trip_table,
-        time_unit_s=time_unit or _DEFAULT_TIME_UNIT_S,
+        time_unit_s=time_unit or header.time_unit_s(path) or _DEFAULT_TIME_UNIT_S,
     )
     if (row := first_trip_without_path(network)) is not None:
         origin_id, destination_id = node_ids[trip_table.origin[row]], node_ids[trip_table.destination[row]]
