@@ -30,8 +30,8 @@ class _ShopFile(BaseModel):
 
 
 def looks_like_json_shop(text: str) -> bool:
-    """Say whether a text begins as a JSON object does, or as a list of them."""
-    return re.match(r'\s*(\[\s*)?\{\s*"', text) is not None
+    """Say whether a text begins as a JSON object does, or as a list of them, after any comments."""
+    return re.match(r'\s*(//.*\n\s*)*(\[\s*)?\{\s*"', text) is not None
 
 
 def parse_json_shop(text: str, path: Path) -> Shop:

@@ -31,9 +31,9 @@ _KEYS_BY_COLUMN = {
 _COLUMN_BY_KEY = {key: column for column, keys in _KEYS_BY_COLUMN.items() for key in keys.split()}
 USUAL_COLUMNS = tuple(_KEYS_BY_COLUMN)
 REQUIRED_COLUMNS = USUAL_COLUMNS[:7]
-_NAME_AND_UNIT = re.compile(r"(?P<name>[^(\[]*)[(\[]?(?P<unit>[^)\]]*)")
 _WORDS_OF_ONE_NAME = re.compile(r"(?i)\b( node|free flow time|speed limit|link type)\b")
-_PER_HOUR = re.compile(r"(?i).*(/\s*(h|hr|hour)|per hour|ph)")
+_MAX_WORDS = 8
+_PER_HOUR = re.compile(r"(?i).*(/\s*(h|hr|hour)|per[ _]hour|ph)")
 
 
 class Header(NamedTuple):
@@ -42,7 +42,7 @@ class Header(NamedTuple):
     columns: tuple[str, ...] = USUAL_COLUMNS
     """Each column by its name in `USUAL_COLUMNS`, or as it is written if it is none of those."""
     time_unit: str = ""
-    """The unit that stands in brackets after the name of the free-flow time, if any."""
+    """The unit that follows the name of the free-flow time, if any."""
     is_stated: bool = False
     """Whether the file names its columns."""
 
@@ -70,13 +70,9 @@ def find_header(text: str, data_lines: list[NumberedLine], path: Path) -> Header
     for line in reversed(text.split("\n", line_count)[:line_count]):
         if line.lstrip().startswith("<"):  # <ORIGINAL HEADER> describes an earlier form of the file.
             continue
-        matches = [_NAME_AND_UNIT.match(name) for name in _split_names(line)]
-        units = {
-            _COLUMN_BY_KEY.get(header_key(match["name"]), match.string): match["unit"].strip()
-            for match in matches
-            if match
-        }
-        if len(units) == len(matches) and units.keys() >= set(REQUIRED_COLUMNS):
+        names = _split_names(line)
+        units = dict(map(_column_and_unit, names))
+        if len(units) == len(names) and units.keys() >= set(REQUIRED_COLUMNS):
             if unread := [column for column in units if column not in USUAL_COLUMNS]:
                 warn(f"{path}: the column(s) {', '.join(map(repr, unread))} are not read")
             if units["capacity"] and not _PER_HOUR.fullmatch(units["capacity"]):
@@ -89,8 +85,17 @@ def find_header(text: str, data_lines: list[NumberedLine], path: Path) -> Header
 
 def _split_names(line: str) -> list[str]:
     """Split a line at tabs, or without any at spaces. A name of several words and its unit stay together."""
-    line = line.strip("~; \t")
+    line = line.split("~", 1)[-1].strip("~; \t")
     if "\t" not in line:
         line = _WORDS_OF_ONE_NAME.sub(lambda match: match[0].replace(" ", "_"), line)
     names = re.split(r"[\t;]" if "\t" in line else r";|\s+(?![(\[\s])", line)
-    return [name.strip() for name in names if name.strip()]
+    return [name.strip() for name in names if header_key(name)]
+
+
+def _column_and_unit(name: str) -> tuple[str, str]:
+    """Return the column that a name such as "fftt(min)" or "length_km" stands for, and its unit or ""."""
+    words = re.split(r"(?=[\s_(\[])", name, maxsplit=_MAX_WORDS)
+    for count in range(len(words), 0, -1):
+        if column := _COLUMN_BY_KEY.get(header_key("".join(words[:count]))):
+            return column, "".join(words[count:]).strip(" _()[]")
+    return name, ""

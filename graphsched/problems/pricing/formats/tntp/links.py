@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphsched.core.errors import InputError, note, warn
-from graphsched.problems.pricing.formats.tntp.header import REQUIRED_COLUMNS, Header
+from graphsched.problems.pricing.formats.tntp.header import REQUIRED_COLUMNS, USUAL_COLUMNS, Header
 from graphsched.problems.pricing.formats.tntp.lines import NumberedLine, parse_node_id, parse_number
 
 _INFINITE = ("inf", "infinity")
@@ -123,6 +123,8 @@ class _LinkParser:
     def _cells_by_column(self, line_number: int, line: str) -> dict[str, str]:
         """Return the text in each column. A line that ends before the toll has none."""
         cells, columns = self._split(line), self._header.columns
+        if columns == USUAL_COLUMNS[: len(columns)]:  # The names may stop short of the toll.
+            columns = USUAL_COLUMNS
         cells_by_column = dict(zip(columns, cells, strict=False))
         if missing := [column for column in REQUIRED_COLUMNS if column not in cells_by_column]:
             cause = f"has {len(cells)} values, and a link also needs {', '.join(missing)}"

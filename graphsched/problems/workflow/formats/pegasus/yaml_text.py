@@ -13,7 +13,7 @@ import yaml
 from graphsched.core.errors import InputError
 from graphsched.io.limits import MAX_ITEMS, MAX_NESTING
 
-_PEGASUS_KEY = re.compile(r"""(?m)^[ {]*["']?(pegasus["']?\s*:\s*["']?\d|jobs["']?:\s*(-\s|\[))""")
+_PEGASUS_KEY = re.compile(r"""(?m)^[ {]*["']?(pegasus["']?\s*:\s*["']?\d|jobs["']?\s*:\s*(-\s|\[))""")
 """The version of the format, or the list of jobs."""
 _KEPT_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "null", "merge")}
 
@@ -44,6 +44,7 @@ def parse_yaml(text: str, path: Path) -> Any:
     Raises:
         InputError: It is not valid YAML, or it is above the limit on items or on nesting.
     """
+    text = text.replace("\xa0", " ")  # Text that is copied from a web page has no-break spaces.
     try:
         _require_within_limits(text, path)
         return yaml.load(text, _TextLoader)

@@ -57,8 +57,9 @@ def test_what_is_missing_or_unread_moves_no_column_and_gives_one_warning(inspect
         NAMES + DIRECT_ROAD.replace("\t100", "\t\t100"),
         "1\t2\t\t100\t2\t5\t0.15\t4\t;",
         "~ Init node Term node Free Flow Time (min) Length Capacity (veh/h) Power B ;\n1 2 5 2 100 4 0.15 ;",
+        NAMES.replace("~", "#") + DIRECT_ROAD,
     ],
-    ids=["all-aligned", "one-aligned", "aligned-without-names", "another-order"],
+    ids=["all-aligned", "one-aligned", "aligned-without-names", "another-order", "another-mark"],
 )
 def test_tabs_may_only_align_and_names_give_the_order(inspect, text):
     summary, said = inspect(text)
@@ -76,6 +77,7 @@ def test_connectors_without_a_finite_time_take_none_and_give_one_warning(inspect
 def test_a_unit_of_time_in_the_names_holds_unless_the_user_gives_one(inspect):
     text = NAMES.replace("free_flow_time", "fftt(h)") + DIRECT_ROAD
     assert inspect(text)[0]["time_unit_s"] == 3600
+    assert inspect(text.replace("fftt(h)", "free_flow_time_s"))[0]["time_unit_s"] == 1
     assert inspect(text.replace("(h)", "(ticks)"), time_unit=36)[0]["time_unit_s"] == 36
 
 

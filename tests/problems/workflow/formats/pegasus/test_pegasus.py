@@ -120,7 +120,9 @@ def test_a_chain_takes_the_sum_of_its_runtimes(write, one_vm, text):
     assert result.metrics["makespan_s"] == 400
 
 
-@pytest.mark.parametrize("text", [FORK_DAX, FORK_YAML], ids=["dax", "yaml"])
+@pytest.mark.parametrize(
+    "text", [FORK_DAX, FORK_YAML, FORK_YAML.replace(": ", ":\xa0")], ids=["dax", "yaml", "pasted"]
+)
 def test_figures_come_from_the_job_or_else_from_the_catalogs(read_with_warnings, text):
     workflow, said = read_with_warnings(text)
     assert workflow.ids == ("007", "no", "c")
