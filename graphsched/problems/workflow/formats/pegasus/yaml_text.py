@@ -21,7 +21,7 @@ _KEPT_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "nul
 class _TextLoader(yaml.CSafeLoader):
     """Leaves every scalar as text. YAML would make 7 of the id 007, False of `no`, and 90 of `1:30`."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {
+    yaml_implicit_resolvers = {  # noqa: RUF012  PyYAML reads it from the class.
         first_character: [(tag, pattern) for tag, pattern in resolvers if tag in _KEPT_TAGS]
         for first_character, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
     }
