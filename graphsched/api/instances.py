@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import validate
+from graphsched.io.tables import naming_unread_columns
 
 if TYPE_CHECKING:
     pass
@@ -31,7 +32,7 @@ def read(problem: str, source: Any = None, **options: Any) -> Any:
         >>> instance = graphsched.read("workflow", carbon_weight=0.75)
     """
     definition = get_problem(problem)
-    with _garbage_collection_paused():
+    with _garbage_collection_paused(), naming_unread_columns():
         return definition.read(source, validate(definition.options, options))
 
 

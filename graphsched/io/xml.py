@@ -1,7 +1,7 @@
 """Parse XML into elements that know their line, so that an error about one can name it.
 
-Only tags and attributes are kept, and text between tags is dropped. No DTD is loaded, and a file that
-declares an entity is refused, so a document can neither read other files nor expand without bound.
+No DTD is loaded, and a file that declares an entity is refused, so a document can neither read other files
+nor expand without bound.
 
 An entity is a macro of XML, and a DTD (document type definition) is where those are declared. `MAX_ITEMS`
 caps the number of elements, and `MAX_NESTING` their depth. Expat is the standard library's XML parser.
@@ -41,6 +41,8 @@ class Element:
     """The line on which it starts."""
     children: list["Element"]
     """The elements directly inside it, in order."""
+    content: str = ""
+    """The text between its tags, up to its first child."""
 
     def error(self, cause: str) -> InputError:
         """Return an error about this element, for the caller to raise."""
@@ -148,12 +150,19 @@ def parse_xml(text: str, path: Path) -> Element:
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
+    def add_content(piece: str) -> None:
+        if not open_elements[-1].children:
+            open_elements[-1].content += piece
+
     def refuse_entity(*_: object) -> None:
         place = f"line {parser.CurrentLineNumber + skipped_lines}"
         raise InputError("declares an entity, which is not allowed", path, place)
 
     parser.StartElementHandler = open_element
     parser.EndElementHandler = lambda _tag: open_elements.pop()
+    parser.CharacterDataHandler = add_content
+    parser.buffer_text = True
+    parser.buffer_size = max(len(content), 1)  # Text then comes in few pieces, however long it is.
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(content, True)

@@ -171,3 +171,23 @@ def test_every_solution_table(problem, content, write, tmp_path):
     rows = [[*row, cell] for row, cell in zip(rows, ["remark", "late", ""], strict=False)]
     with pytest.warns(InputWarning, match="the column 'remark' is not read"):
         read(write_xlsx(tmp_path / "book", {"A": rows}))
+
+
+@pytest.mark.parametrize("is_one_file", [True, False])
+def test_roads_with_an_unread_column(tmp_path, is_one_file):
+    sheets = {
+        "nodes": [["name", "x", "y"], ["a", 0, 0], ["b", 1, 0]],
+        "links": [["name", "start", "end", "length (km)", "u", "lanes"], ["ab", "a", "b", 2, 20, 2]],
+        "demand": [["orig", "dest", "start_t", "end_t", "q"], ["a", "b", 0, 3600, 0.2]],
+    }
+    for name in ["links"] if is_one_file else sheets:
+        write_xlsx(tmp_path / f"{name}.xlsx", sheets if is_one_file else {name: sheets[name]})
+    with pytest.warns(InputWarning, match="links.xlsx: the column 'lanes' is not read$") as said:
+        roads = graphsched.read("pricing", tmp_path / "links.xlsx").network
+    assert (*roads.links.free_flow_time, *roads.trips.per_hour, len(said)) == pytest.approx((100, 720, 1))
+
+
+@pytest.mark.parametrize("problem", ["workflow", "edge", "pricing"])
+@pytest.mark.filterwarnings("error::graphsched.InputWarning")
+def test_the_bundled_tables_give_no_warning(problem):
+    graphsched.read(problem)

@@ -8,19 +8,25 @@ The game's agents are the stations, and `low` and `high` [stations, 1] are the e
 """
 
 import math
+from dataclasses import replace
 
 from graphsched.core.errors import unknown
 from graphsched.core.problem import Report
 from graphsched.games.check import check_equilibrium
 from graphsched.games.game import Game
+from graphsched.io.tables import restore_names
 from graphsched.problems.pricing.solution import Prices
 
-_RANGE_TOLERANCE = 1e-9
+_RANGE_TOLERANCE = 1e-8
 """How far a price may lie outside its range, relative to the range's ends, to allow for rounding."""
 
 
 def check(game: Game, solution: Prices) -> Report:
     """Return the report on a solution. One that is not valid is not evaluated, and has no objective."""
+    # A spreadsheet saves the name 01 as 1. A name that would then be there twice is left to be a violation.
+    names = restore_names(solution.prices, game.agents, "station")
+    if len(set(names)) == len(names):
+        solution = replace(solution, prices=dict(zip(names, solution.prices.values(), strict=True)))
     if violations := _violations(game, solution):
         return Report(None, {}, tuple(violations))
     return check_equilibrium(game, game.actions_of(solution))

@@ -17,7 +17,7 @@ from graphsched.core.settings import Settings
 from graphsched.io.paths import example
 from graphsched.problems.timetable.check import check, placements
 from graphsched.problems.timetable.formats.instances import read_term
-from graphsched.problems.timetable.formats.solutions import read_timetable
+from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.solution import Timetable
 
@@ -81,7 +81,7 @@ def _with_initial_timetable(term: Term, initial: Timetable | Path) -> Term:
     if isinstance(initial, Timetable):
         timetable, source = initial, "the initial timetable"
     else:
-        timetable, source = read_timetable(initial), str(initial)
+        timetable, source = with_known_names(read_timetable(initial), term), str(initial)
     if timetable.classes and not placements(term, timetable, violations=[]):
         raise InputError("places no class at one of its options; is it for another instance?", source)
 

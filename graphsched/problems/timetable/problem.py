@@ -16,7 +16,7 @@ from graphsched.core.problem import Report
 from graphsched.core.schema import Graph
 from graphsched.problems.timetable.check import check
 from graphsched.problems.timetable.formats.instance_writer import write_term
-from graphsched.problems.timetable.formats.solutions import read_timetable, write_timetable
+from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names, write_timetable
 from graphsched.problems.timetable.generate import GeneratorSettings, generate_planted
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.mdp.class_statistics import cost_unit, first_order
@@ -121,7 +121,7 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         return ReorderingEnv([start_pass(instance, order) for order in orders], orders, settings)
 
     def check(self, instance: Term, solution: Timetable) -> Report:
-        return check(instance, solution)
+        return check(instance, with_known_names(solution, instance))
 
     def shortfall_cost(self, instance: Term, solution: Timetable) -> float:
         # `solution.classes` lists only the placed classes.

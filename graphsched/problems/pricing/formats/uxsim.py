@@ -14,7 +14,8 @@ to its size in that base unit. `has_columns` makes a test for a header row, from
 required column.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -22,8 +23,15 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.errors import InputError, note, unknown
-from graphsched.io.tables import Table, has_columns, parse_table
-from graphsched.io.text import read_text
+from graphsched.io.tables import (
+    TABLE_SUFFIXES,
+    NoHeaderError,
+    Table,
+    has_columns,
+    naming_unread_columns,
+    parse_table,
+)
+from graphsched.io.text import Workbook, read_text
 from graphsched.io.units import METRES, METRES_PER_SECOND, SECONDS, Units, with_units
 from graphsched.problems.pricing.network import (
     BPR_B,
@@ -41,8 +49,6 @@ _REACTION_TIME_S = 1.0  # how long a driver takes to follow the vehicle ahead
 _DEFAULT_JAM_DENSITY_PER_M = 0.2  # the vehicles on each metre of a link when traffic stands still
 _DEFAULT_MERGE_PRIORITY = 1.0  # a link's weight against the other links that merge at its end
 _NOT_GIVEN = -1.0  # stands for whichever of a demand row's flow and volume is not used
-
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 
 class _NumberColumn(NamedTuple):
@@ -100,34 +106,35 @@ _FILE_KINDS = {
 }
 
 
+def _tables_in_file(text: str, path: Path) -> Iterator[tuple[str, Table]]:
+    """Yield the kind and the table of what a file holds. A workbook may have a sheet of each kind."""
+    for kind, (is_header, required_columns) in _FILE_KINDS.items():
+        with contextlib.suppress(NoHeaderError):
+            yield kind, parse_table(text, path, is_header, required_columns)
+            if not isinstance(text, Workbook):
+                return
+
+
 def parse_uxsim_table(text: str, path: Path) -> tuple[str, Table] | None:
     """Return the file's kind ("nodes", "links" or "demand") and its table, or None if it is none of them."""
-    for kind, (is_header, required_columns) in _FILE_KINDS.items():
-        try:
-            return kind, parse_table(text, path, is_header, required_columns)
-        except InputError as error:
-            # This message of `parse_table` means that no row satisfies `is_header`, so try the next kind.
-            if "found no header row" not in str(error):
-                raise
-    return None
+    return next(_tables_in_file(text, path), None)
 
 
 def _tables_in_folder(path: Path) -> dict[str, list[Table]]:
     """Return all tables of each kind in the folder `path`, or in the folder of the file `path`."""
     tables: dict[str, list[Table]] = {kind: [] for kind in _FILE_KINDS}
     for file in sorted((path if path.is_dir() else path.parent).iterdir()):
-        has_table_suffix = any(suffix.lower() in _TABLE_SUFFIXES for suffix in file.suffixes)
+        has_table_suffix = any(suffix.lower() in TABLE_SUFFIXES for suffix in file.suffixes)
         if file != path and not (file.is_file() and has_table_suffix):
             continue
         try:
-            parsed = parse_uxsim_table(read_text(file), file)
+            parsed = list(_tables_in_file(read_text(file), file))
         except InputError:
             # A damaged file is skipped, unless it was asked for or has "node", "link" or "dema" in its name.
             if file == path or any(kind[:4] in file.name.lower() for kind in _FILE_KINDS):
                 raise
             continue
-        if parsed:
-            kind, table = parsed
+        for kind, table in parsed:
             tables[kind].append(table)
     return tables
 
@@ -182,6 +189,7 @@ def _require_in_range(table: Table, column: _NumberColumn, values: np.ndarray) -
 def _read_nodes(table: Table) -> dict[str, int]:
     """Return each node's number by its name."""
     column = table.find(["name"]) or 0
+    table.skip(["x", "y"])  # UXsim only draws with them.
     node_index: dict[str, int] = {}
     for row, name in enumerate(table.texts(column)):
         if name in node_index:
@@ -192,6 +200,7 @@ def _read_nodes(table: Table) -> dict[str, int]:
 
 def _read_links(table: Table, node_index: dict[str, int]) -> tuple[RoadLinks, LinkDynamics]:
     """Return the links twice: as BPR functions for the built-in evaluator, and as UXsim simulates them."""
+    table.skip(["name"])
     dynamics = LinkDynamics(
         length_m=_read_numbers(table, _LENGTH),
         speed_m_s=_read_numbers(table, _SPEED),
@@ -242,6 +251,7 @@ def _read_trips(table: Table, node_index: dict[str, int]) -> tuple[Trips, np.nda
     return Trips(origin[rows], destination[rows], per_hour[rows], start_s[rows], end_s[rows]), rows
 
 
+@naming_unread_columns()
 def read_uxsim(path: Path) -> Network:
     """Read a network from any one of its three files, or from their folder.
 

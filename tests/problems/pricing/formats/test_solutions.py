@@ -2,6 +2,7 @@
 
 import pytest
 
+import graphsched
 from graphsched import InputError
 from graphsched.core import get_problem
 from graphsched.problems.pricing import Prices
@@ -36,3 +37,12 @@ def test_price_tables_may_be_wide_or_count_from_0_but_not_skip_a_period(write):
     assert PROBLEM.read_solution(write("p.csv", "price,period,station\n2,1,a\n1.5,0,a\n")) == expected
     with pytest.raises(InputError, match="no price for period 2"):
         PROBLEM.read_solution(write("p.csv", "station,period,price\na,1,2\na,3,2\n"))
+
+
+def test_a_station_whose_name_became_a_number_is_recognised(write):
+    roads = {"links": [["a", "b", 900, 60, 0.15, 4]], "trips": [["a", "b", 100]]}
+    stations = [{"name": "01", "node": "a"}, {"name": "1.10", "node": "b"}]
+    game = graphsched.read("pricing", {"periods": 1, "roads": roads, "stations": stations})
+    with pytest.warns(graphsched.InputWarning, match="'1' is read as '01'"):
+        report = graphsched.check("pricing", game, write("p.csv", "station,period,price\n1,1,-5\n1.1,1,-5\n"))
+    assert [text.split(",")[0] for text in report.violations] == ["station '01'", "station '1.10'"]

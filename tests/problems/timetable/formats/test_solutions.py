@@ -45,3 +45,8 @@ def test_ids_that_a_spreadsheet_changed_are_restored(write):
 def test_a_mask_that_a_spreadsheet_took_for_a_number_is_refused(write):
     with pytest.raises(InputError, match="line 3, column 'days': '100000' is not a whole mask"):
         PROBLEM.read_solution(write("a.csv", "class,days,start,weeks\n1,1000000,96,111\n2,100000,96,111\n"))
+
+
+def test_such_a_table_passes_the_check(write):
+    with pytest.warns(InputWarning, match="changed by a spreadsheet"):
+        assert graphsched.check("timetable", write("t.xml", ZERO_PADDED), write("a.csv", RESAVED)).feasible

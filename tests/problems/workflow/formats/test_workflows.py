@@ -31,6 +31,7 @@ def test_every_real_workflow_reads_to_its_figures(data):
     for row in rows:
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
+            warnings.filterwarnings("ignore", ".*_hourly.csv: the columns .* are not read")  # The cluster's.
             found = graphsched.inspect("workflow", data / row["file"], cluster=data / "cluster.toml")
         negative = int(row["negative_runtimes"])
         assert (found["tasks"], found["edges"]) == (int(row["tasks"]), int(row["edges"])), row
