@@ -15,7 +15,7 @@ import typer.main
 from pydantic import BaseModel
 
 import graphsched
-from graphsched.cli import _app
+from graphsched.cli.app import build_app
 from graphsched.core import get_problem
 
 PROBLEMS = ("workflow", "edge", "pricing", "timetable", "jobshop")
@@ -69,7 +69,7 @@ def describe_name(path, value):
 def describe_problem(name):
     """The commands' arguments and flags for one problem, and the keywords and recipe keys that it adds."""
     found = {}
-    for command_name, command in typer.main.get_command(_app([name])).commands.items():
+    for command_name, command in typer.main.get_command(build_app([name])).commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         found[f"{command_name} {name}"] = [
             [str(at), "POSITIONAL_ONLY", "required" if each.required else "..."]
@@ -84,7 +84,9 @@ def describe_problem(name):
 
 def describe():
     """Map each public name, attribute, flag and setting to its parameters, or to None if it has none."""
-    found = {f"graphsched {flag}": None for x in typer.main.get_command(_app([])).params for flag in x.opts}
+    found = {
+        f"graphsched {flag}": None for x in typer.main.get_command(build_app([])).params for flag in x.opts
+    }
     for module in map(importlib.import_module, public_modules()):
         for name in module.__all__:
             found |= describe_name(f"{module.__name__}.{name}", getattr(module, name))

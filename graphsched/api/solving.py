@@ -1,5 +1,10 @@
-"""Solve an instance with one method or several, and check solutions."""
+"""Solve an instance with one method or several, and check solutions.
 
+On Ctrl-C or SIGTERM a search returns its best result so far; see `core.stopping.signals.interruptible_call`.
+"""
+
+import contextlib
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +16,19 @@ from graphsched.core.errors import InputError, note, unknown
 from graphsched.core.extras import MissingExtraError
 from graphsched.core.problem import Report
 from graphsched.core.registry.problems import get_problem
+from graphsched.core.stopping.progress import PROGRESS, showing_progress
+from graphsched.core.stopping.signals import Interrupted, interruptible_call, stop_requested
+from graphsched.io.atomic import protect, reading_instance
+from graphsched.io.paths import bundled
 from graphsched.methods.pareto import Front, trace_front
 from graphsched.methods.result import Result
-from graphsched.methods.solver import Solver
+from graphsched.methods.solver import Solver, SolveSettings, until_stopped
 
 if TYPE_CHECKING:
     from graphsched.nn.model import Model
+
+_RUN_FILES = ("*.safetensors", "recipe.toml", "metrics.csv")
+"""The files of a run folder. A joint run has them in its subfolders too."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,7 @@ class Comparison:
     results: Mapping[str, Result]
     """The result of each method, by its name."""
     bound: float | None
-    """A lower bound on the objective, or None if the problem has none."""
+    """A lower bound on the objective, or None if the problem has none or a signal ended the comparison."""
 
 
 def solve(
@@ -38,6 +50,9 @@ def solve(
     samples: int = 1,
     time_limit: float | None = None,
     seed: int = 0,
+    iterations: int | None = None,
+    temperature: float | None = None,
+    beam: int | None = None,
     **options: Any,
 ) -> Result:
     """Solve an instance with one method, and check the solution.
@@ -48,12 +63,18 @@ def solve(
         method: The name of a method, such as "policy", "search" or a baseline. None is the problem's default.
         model: A model, anything that `load_model` opens, or None for the problem's shipped model.
         samples: How many passes of the policy to take the best of. The first is greedy.
-        time_limit: Wall seconds for a method that can use more time, such as search. None is its default.
+        time_limit: Wall seconds for a method that can use more time, such as search or sampling. None is
+            its default.
         seed: The seed of everything random.
+        iterations: Bounds a search by work, so that the seed fixes its answer. The default time limit then
+            does not apply. A method that cannot count iterations warns.
+        temperature: Divides the policy's logits for `samples` and `beam`. None is 1.
+        beam: The width of a beam search over the policy's choices, or None for no such search.
         **options: The problem's options, and the settings of its methods.
 
     Returns:
         The solution with its objective and metrics. An infeasible one is returned too, so read `feasible`.
+            After Ctrl-C or SIGTERM it is the best so far, and `interrupted` is true.
 
     Raises:
         InputError: The instance or the model cannot be read, or the method or a value is invalid.
@@ -64,9 +85,11 @@ def solve(
         True
         >>> result.save("schedule.csv")
     """
-    method_settings, read_options = split_options(problem, options)
-    solver = Solver(get_problem(problem), model, samples, time_limit, seed, method_settings)
-    return solver(read(problem, source, **read_options), method or solver.default_method)
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    with showing_progress():
+        solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
+        with interruptible_call():
+            return solver(instance, method or solver.default_method)
 
 
 def check(problem: str, source: Any, solution: Any, **options: Any) -> Report:
@@ -107,6 +130,9 @@ def compare(
     samples: int = 1,
     time_limit: float | None = None,
     seed: int = 0,
+    iterations: int | None = None,
+    temperature: float | None = None,
+    beam: int | None = None,
     **options: Any,
 ) -> Comparison:
     """Solve one instance with several methods.
@@ -120,10 +146,14 @@ def compare(
         samples: How many passes of the policy to take the best of. The first is greedy.
         time_limit: Wall seconds for each method that can use more time. None is its default.
         seed: The seed that each method starts from.
+        iterations: Bounds each search by work; see `solve`.
+        temperature: See `solve`.
+        beam: See `solve`.
         **options: The problem's options, and the settings of its methods.
 
     Returns:
-        The checked result of each method, and the lower bound.
+        The checked result of each method, and the lower bound. After Ctrl-C or SIGTERM, the methods that
+            had not begun are left out.
 
     Raises:
         InputError: The instance or the model cannot be read, a value is invalid, or a method in `methods`
@@ -133,20 +163,31 @@ def compare(
         >>> comparison = graphsched.compare("jobshop", methods=["policy", "mwkr"])
         >>> objectives = {name: result.objective for name, result in comparison.results.items()}
     """
-    method_settings, read_options = split_options(problem, options)
-    solver = Solver(get_problem(problem), model, samples, time_limit, seed, method_settings)
-    instance = read(problem, source, **read_options)
-    for method in methods or ():  # A misspelt name should fail before any method has run.
-        solver.require(method)
-    results = {}
-    for method in methods or solver.methods_for(instance):
+
+    def result_of(method: str) -> Result | None:
         try:
-            results[method] = solver(instance, method)
+            return solver(instance, method)
         except MissingExtraError as error:
             if methods:
                 raise
             note(f"left out, since {error}")
-    return Comparison(results, solver.problem.bound(instance))
+            return None
+
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    with showing_progress():
+        solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
+        for method in methods or ():  # A misspelt name should fail before any method has run.
+            solver.require(method)
+        with interruptible_call():
+            names = methods or solver.methods_for(instance)
+            finished = until_stopped(functools.partial(result_of, method) for method in names)
+            results = {result.method: result for result in finished if result}
+            bound = None
+            if not stop_requested():
+                PROGRESS.begin("lower bound")
+                with contextlib.suppress(Interrupted):
+                    bound = solver.problem.bound(instance)
+            return Comparison(results, bound)
 
 
 def pareto(
@@ -158,6 +199,9 @@ def pareto(
     samples: int = 1,
     time_limit: float | None = None,
     seed: int = 0,
+    iterations: int | None = None,
+    temperature: float | None = None,
+    beam: int | None = None,
     **options: Any,
 ) -> Front:
     """Trace the Pareto front of a problem with two objectives, by solving it under a range of weights.
@@ -170,10 +214,14 @@ def pareto(
         samples: How many passes of the policy to take the best of, at each weight.
         time_limit: Wall seconds for each weight, if the method can use more time.
         seed: The seed that each weight starts from.
-        **options: The problem's options.
+        iterations: Bounds the search at each weight by work; see `solve`.
+        temperature: See `solve`.
+        beam: See `solve`.
+        **options: The problem's options, and the settings of its methods.
 
     Returns:
-        The results that no other one dominates, and those of the baselines.
+        The results that no other one dominates, and those of the baselines. After Ctrl-C or SIGTERM, the
+            weights and baselines that had not begun are left out.
 
     Raises:
         InputError: The instance has only one objective or cannot be read, or a value is invalid.
@@ -181,22 +229,72 @@ def pareto(
     Examples:
         >>> figure = graphsched.pareto("workflow").plot("front.png")
     """
-    solver = Solver(get_problem(problem), model, samples, time_limit, seed)
-    return trace_front(solver, read(problem, source, **options), method)
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    with showing_progress():
+        solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
+        with interruptible_call():
+            return trace_front(solver, instance, method)
 
 
 def split_options(problem: str, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Split keywords into the settings of the problem's methods, and the options for reading an instance.
+    """Split keywords into the settings of the methods, and the options for reading an instance.
 
     Raises:
         InputError: A keyword is neither.
     """
     definition = get_problem(problem)
-    method_keys = definition.method_settings.model_fields
-    known_keys = [*definition.options.model_fields, *method_keys]
+    read_keys = definition.options.model_fields
+    shared_keys = [key for key in SolveSettings.model_fields if key not in read_keys]
+    method_keys = [*definition.method_settings.model_fields, *shared_keys]
+    known_keys = [*read_keys, *method_keys]
     for name in options:
         if name not in known_keys:
             raise InputError(unknown("key", name, known_keys))
     method_settings = {name: value for name, value in options.items() if name in method_keys}
     read_options = {name: value for name, value in options.items() if name not in method_keys}
     return method_settings, read_options
+
+
+def read_protected(problem: str, source: Any, options: Mapping[str, Any]) -> Any:
+    """Read an instance, and keep solutions and pictures from replacing the files that it comes from."""
+    PROGRESS.begin("reading")
+    with reading_instance(source, options):
+        return read(problem, source, **options)
+
+
+def protect_models(model: "str | Path | Model | None") -> None:
+    """Keep solutions and pictures from replacing the shipped models, or the files of this model's run."""
+    _protect_shipped_models()
+    if isinstance(model, str | os.PathLike):
+        path = Path(model)
+        protect(path)
+        is_in_run = path.suffix == ".safetensors" and path.with_name("latest.safetensors").exists()
+        for pattern in _RUN_FILES:
+            for file in (*(path.parent if is_in_run else path).glob(pattern), *path.glob(f"*/{pattern}")):
+                protect(file)
+
+
+@functools.cache
+def _protect_shipped_models() -> None:
+    for file in bundled("models").glob("*/*"):
+        protect(file)
+
+
+def _given(**keywords: Any) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
+def _prepare(
+    problem: str,
+    source: Any,
+    model: "str | Path | Model | None",
+    samples: int,
+    time_limit: float | None,
+    seed: int,
+    options: Mapping[str, Any],
+) -> tuple[Solver, Any]:
+    """Check the settings and read the instance, which it returns with its solver."""
+    method_settings, read_options = split_options(problem, options)
+    solver = Solver(get_problem(problem), model, samples, time_limit, seed, method_settings)
+    protect_models(model)
+    return solver, read_protected(problem, source, read_options)

@@ -1,77 +1,27 @@
-"""The `graphsched` command, built with Typer from the functions in `commands`.
-
-`with_flags` adds to a command one flag for each field of some settings classes. A problem has three such
-classes: `options` for reading an instance, `method_settings` for its methods, and `generator_settings` for
-its random instances.
-"""
+"""The `graphsched` command. `app` builds and runs it, and `exits` ends it on a signal."""
 
 import sys
 from collections.abc import Sequence
 
-import typer
-
-from graphsched import __version__
-from graphsched.cli.commands import evaluation, solving, studies, training
-from graphsched.cli.flags import with_flags
-from graphsched.cli.messages import messages_to_stderr, print_to_stderr
-from graphsched.core.errors import InputError
-from graphsched.core.problem import Problem
-from graphsched.core.registry.problems import get_problem, problem_names
-
-_EXIT_BAD_INPUT = 2
+from graphsched.cli.exits import exit_on_signals, watch_for_unanswered_signals
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run one command, and exit: with 0 when done, 1 for an infeasible answer, and 2 for bad input or usage.
+    """Run one command, and exit.
+
+    The status is 0 when done, 1 for an infeasible answer, 2 for bad input or usage, and 128 plus the number
+    of a signal that came before there was a result.
 
     Args:
-        arguments: The words after `graphsched`. By default they are those of this process.
+        arguments: The words after `graphsched`. By default they are those of this process, which then belongs
+            to the command: a signal may end it without an exception.
     """
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
-    with messages_to_stderr():
-        try:
-            app = _app(arguments)
-            app(arguments, prog_name="graphsched")
-        except InputError as error:
-            print_to_stderr(f"error: {error}")
-            sys.exit(_EXIT_BAD_INPUT)
-        except MemoryError as error:
-            print_to_stderr(
-                f"error: this input needs more memory than there is ({str(error) or 'none is left'})"
-            )
-            sys.exit(_EXIT_BAD_INPUT)
+    if arguments is None:
+        exit_on_signals()
+    # These are slow to import, so they come after the handlers.
+    from graphsched.cli.app import run_command
+    from graphsched.core.stopping.clock import PAUSES
 
-
-def _app(arguments: Sequence[str]) -> typer.Typer:
-    """Build the commands, with the flags of the first problem that the arguments name."""
-    # If they name none, the base class stands in. Its settings are empty, so it adds no flags.
-    problem = next((get_problem(word) for word in arguments if word in problem_names()), Problem)
-    app = typer.Typer(
-        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
-    app.callback()(_global_flags)
-    for command in (
-        with_flags(solving.solve, problem.options, problem.method_settings),
-        with_flags(solving.check, problem.options),
-        with_flags(solving.inspect, problem.options),
-        with_flags(solving.compare, problem.options, problem.method_settings),
-        with_flags(evaluation.evaluate, problem.options, problem.method_settings),
-        with_flags(studies.generate, problem.generator_settings),
-        training.train,
-        studies.study,
-    ):
-        app.command()(command)
-    return app
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"graphsched {__version__}")
-        raise typer.Exit
-
-
-# Typer shows this function's docstring at the top of `graphsched --help`.
-def _global_flags(
-    version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version."),
-) -> None:
-    """Scheduling with graph neural networks. COMMAND PROBLEM --help adds that problem's own flags."""
+    if arguments is None:
+        watch_for_unanswered_signals(PAUSES.total_s)
+    run_command(sys.argv[1:] if arguments is None else list(arguments))

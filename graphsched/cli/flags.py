@@ -19,19 +19,20 @@ def with_flags(command: Callable[..., None], *settings: type[Settings]) -> Calla
 
     Args:
         command: A function whose last parameter is `**options`. It receives the flags that the user set.
-        *settings: The settings classes. A field that is marked `exclude` gets no flag.
+        *settings: The settings classes. A field that is marked `exclude` gets no flag. Of two with the same
+            name the later counts, and a parameter of the command counts before both.
 
     Returns:
         A wrapper of the command, whose signature has the flags in place of `**options`.
     """
+    declared = inspect.signature(command).parameters
     fields = {
         name: field
         for settings_class in settings
         for name, field in settings_class.model_fields.items()
-        if not field.exclude
+        if not field.exclude and name not in declared
     }
-    declared = inspect.signature(command).parameters.values()
-    parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
+    parameters = [parameter for parameter in declared.values() if parameter.kind != parameter.VAR_KEYWORD]
     parameters += [_flag_parameter(name, field) for name, field in fields.items()]
 
     @functools.wraps(command)

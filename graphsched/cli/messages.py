@@ -1,4 +1,4 @@
-"""What the commands print to standard error: notes, warnings and the progress of training.
+"""What the commands print to standard error: notes, warnings and progress.
 
 `note` logs to the logger "graphsched", and `warn` issues an `InputWarning`. Both are caught here.
 """
@@ -10,16 +10,20 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
 
 from graphsched.core.errors import InputWarning
+from graphsched.core.stopping.progress import showing_progress
 
 _WARNING_PREFIX = "warning: "
+_REDRAW_S = 0.5
 
 
 def print_to_stderr(message: str) -> None:
     """Print a line to standard error, which leaves standard output to the results."""
-    print(message, file=sys.stderr)
+    sys.stderr.write(f"{message}\n")  # In one piece, since another thread prints the progress.
 
 
 class _MessagePrinter(logging.Handler):
@@ -64,6 +68,27 @@ def warnings_so_far() -> list[str]:
     return [
         line.removeprefix(_WARNING_PREFIX) for line in _printer.printed if line.startswith(_WARNING_PREFIX)
     ]
+
+
+@contextlib.contextmanager
+def solving_progress() -> Iterator[None]:
+    """Show what runs and how far it is. A terminal gets one line that changes, and a log a line at times."""
+    console = Console(stderr=True)
+    if not console.is_interactive:
+        with showing_progress(print_to_stderr):
+            yield
+        return
+    live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
+
+    def redraw(line: str) -> None:
+        live.start()
+        live.update(Text(line), refresh=True)
+
+    try:
+        with showing_progress(redraw, _REDRAW_S):
+            yield
+    finally:
+        live.stop()
 
 
 @contextlib.contextmanager

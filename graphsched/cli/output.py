@@ -5,6 +5,7 @@ this module needs to know no problem. `printable` escapes the control characters
 """
 
 import json
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,7 +30,7 @@ def print_summary(summary: Mapping[str, Any], as_json: bool) -> None:
             as tables, and then the violations.
     """
     if as_json:
-        print(json.dumps(summary))
+        print(json.dumps(summary), flush=True)
         return
     values: dict[str, Any] = {}
     for name, value in summary.items():
@@ -49,6 +50,7 @@ def print_summary(summary: Mapping[str, Any], as_json: bool) -> None:
         {name: items for name, items in lists.items() if name not in ("violations", "warnings")}
     )
     _print_violations(summary.get("violations", ()))
+    sys.stdout.flush()  # A signal from now on ends the process without flushing.
 
 
 def print_table(rows: Iterable[Mapping[str, Any]], title: str | None = None) -> None:

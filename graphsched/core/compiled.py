@@ -13,8 +13,9 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from graphsched.core.errors import note
-from graphsched.core.kernel_cache import follow_package_of, source_stamp
+from graphsched.core.kernel_cache import CheckedCacheFiles, follow_package_of, source_stamp
 from graphsched.core.stopping.clock import PAUSES
+from graphsched.core.stopping.signals import give_up_if_overdue
 
 __all__ = ["hot", "inline", "kernel"]
 
@@ -25,7 +26,7 @@ def kernel(function: FunctionT) -> FunctionT:
     """Compile a function that Python calls.
 
     It compiles at its first call, and the machine code is cached on disk. The cache is dropped when the
-    function's module changes, or a module that it imports.
+    function's module changes, or a module that it imports, and is rebuilt if it is damaged.
 
     Args:
         function: A function that Numba can compile in nopython mode. It may allocate and return arrays.
@@ -78,8 +79,10 @@ def _compile_with_cache(function: FunctionT, nogil: bool) -> FunctionT:
         dispatcher.enable_caching()
     follow_package_of(function)
     # Numba watches only a kernel's own file, and would go on running an old copy of what it imports.
-    if cache_index := getattr(getattr(dispatcher, "_cache", None), "_cache_file", None):
-        cache_index._source_stamp = source_stamp(function)
+    cache: Any = getattr(dispatcher, "_cache", None)
+    if hasattr(cache, "_cache_file"):
+        files = CheckedCacheFiles(cache.cache_path, cache._impl.filename_base, source_stamp(function))
+        cache._cache_file = files
     return dispatcher
 
 
@@ -96,10 +99,10 @@ class _ClockPauser(event.Listener):
     """Stops the clock of all budgets while a kernel compiles, or loads from the cache."""
 
     def on_start(self, _: Any) -> None:
-        PAUSES.begin()
+        PAUSES.__enter__()
 
     def on_end(self, _: Any) -> None:
-        PAUSES.end()
+        PAUSES.__exit__()
 
 
 class _CompilationNotice(event.Listener):
@@ -116,5 +119,16 @@ class _CompilationNotice(event.Listener):
         pass
 
 
+class _SignalHeeder(event.Listener):
+    """Lets a signal end a compilation between two of the compiler's passes, where an exception is safe."""
+
+    def on_start(self, _: Any) -> None:
+        give_up_if_overdue()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:run_pass", _SignalHeeder())
 event.register("numba:compiler_lock", _ClockPauser())
 event.register("numba:compile", _CompilationNotice())

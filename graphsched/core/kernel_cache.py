@@ -1,4 +1,4 @@
-"""Decide when the cached machine code of a Numba kernel is out of date.
+"""Decide when the cached machine code of a Numba kernel is out of date, or damaged.
 
 Numba compiles a kernel's callees, and the global constants that they read, into the kernel, but it watches
 only the kernel's own file. We give the cache a stamp instead: a hash of that file and of every module that
@@ -6,9 +6,11 @@ it imports, directly or through others. Imports inside functions are ignored, si
 """
 
 import ast
+import contextlib
 import functools
 import hashlib
 import importlib.util
+import io
 import site
 import sys
 import sysconfig
@@ -16,10 +18,46 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from numba.core.caching import IndexDataCacheFile
+
 _LIBRARY_FOLDERS = (Path(sysconfig.get_path("stdlib")), *map(Path, site.getsitepackages()))
 """Where the standard library and installed packages are."""
 _packages_with_kernels = {"graphsched"}
 """The top-level packages whose imports are followed even inside those folders."""
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class CheckedCacheFiles(IndexDataCacheFile):
+    """The index and data files of one kernel, each of which ends with a checksum.
+
+    Numba fails on a file that is cut short, and would run machine code with a damaged byte. Here such a file
+    counts as missing, so the kernel is compiled and stored again. The checksum covers the stamp too, since a
+    process that is killed between its two writes leaves a new index that points to old code.
+    """
+
+    def _checksum(self, content: bytes) -> bytes:
+        return hashlib.sha256(self._source_stamp.encode() + content).digest()
+
+    def _is_whole(self, path: str) -> bool:
+        try:
+            stored = Path(path).read_bytes()
+        except OSError:
+            return False
+        return stored[-_CHECKSUM_BYTES:] == self._checksum(stored[:-_CHECKSUM_BYTES])
+
+    def _load_index(self) -> dict[Any, str]:
+        return super()._load_index() if self._is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if self._is_whole(self._data_path(name)) else None
+
+    @contextlib.contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
+        buffer = io.BytesIO()
+        yield buffer
+        # A full disk only means that the next run compiles too. Pickle ignores what follows its data.
+        with contextlib.suppress(OSError), super()._open_for_write(filepath) as file:
+            file.write(buffer.getvalue() + self._checksum(buffer.getvalue()))
 
 
 def follow_package_of(function: Callable[..., Any]) -> None:

@@ -4,11 +4,14 @@ The library's own methods are listed in `graphsched.methods.table`. A problem ad
 `Problem.own_methods`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+from graphsched.core.stopping.budget import Budget
 
 if TYPE_CHECKING:
     from graphsched.core.problem import Problem, Report
@@ -38,11 +41,27 @@ class Request:
     """Returns the user's model, or else the shipped one. It imports torch, so call it only when needed."""
     elapsed_s: Callable[[], float]
     """Returns the method's wall time so far, without loading the model or compiling kernels."""
+    iterations: int | None = None
+    """The user's `--iterations`, or None. A method that keeps to it sets `Method.honours_iterations`."""
+    temperature: float = 1.0
+    """The user's `--temperature`, which divides the policy's logits when it samples."""
+    beam: int | None = None
+    """The user's `--beam`: the width of a beam search over the policy's choices, or None."""
 
     @property
     def budget_s(self) -> float:
         """The user's time limit in seconds, or else the problem's default."""
         return self.problem.time_limit_s if self.time_limit_s is None else self.time_limit_s
+
+    def budget(self) -> Budget:
+        """Return the budget of a search that begins now.
+
+        Returns:
+            The user's iterations, and what is left of their time limit. The problem's default time limit
+                applies only if they gave neither.
+        """
+        is_untimed = self.time_limit_s is None and self.iterations is not None
+        return Budget(math.inf if is_untimed else self.budget_s - self.elapsed_s(), self.iterations)
 
 
 class Answer(NamedTuple):
@@ -75,3 +94,5 @@ class Method:
     """Given a problem and an instance, says whether the method can solve it. If not, `compare` skips it."""
     claims_feasible: bool = True
     """False if the method does not set out to pass the check, so that failing it gives exit status 0."""
+    honours_iterations: bool = False
+    """Whether it keeps to `Request.budget`, or does a fixed amount of work. If not, `--iterations` warns."""

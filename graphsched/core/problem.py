@@ -1,6 +1,7 @@
 """The base class of every scheduling problem, and the report of its checker."""
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from graphsched.core.env import Env
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, warn
 from graphsched.core.features import Tier
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.schema import Graph, Schema
 from graphsched.core.settings import Settings
 from graphsched.core.stopping.budget import Budget
+from graphsched.core.stopping.signals import cut_short_by_signal, stop_requested
 
 InstanceT = TypeVar("InstanceT")
 SolutionT = TypeVar("SolutionT")
@@ -87,11 +89,22 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     Set it if the objective has no scale and may be 0.
     """
     has_search: ClassVar[bool] = False
-    """Whether `search` is implemented. If so, the method `search` exists, and is the default."""
+    """Whether `search_within` or `search` is implemented. If so, the method `search` exists."""
     default_method: ClassVar[str | None] = None
     """The method that runs when the user names none. None means `search` if there is one, else `policy`."""
     time_limit_s: ClassVar[float] = 5.0
     """The default time limit of `search` and the `solvers`, in seconds."""
+    solution_name: ClassVar[str] = "solution"
+    """What messages call a solution."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # A subclass that brings a `search` of its own means it to run, whatever search it inherits.
+        nearest = next(vars(base) for base in cls.__mro__ if vars(base).keys() & {"search", "search_within"})
+        if "search_within" not in nearest:
+            cls.search_within = Problem.search_within  # type: ignore[method-assign]
+            if vars(cls).get("has_search") and "default_method" not in vars(cls):
+                cls.default_method = None
 
     @abstractmethod
     def read(self, source: Any, options: Any) -> InstanceT:
@@ -243,7 +256,10 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         Returns:
             By default, one method for each of the `baselines` and `solvers`.
         """
-        baselines = [Method(name, functools.partial(_run_baseline, name)) for name in self.baselines]
+        baselines = [
+            Method(name, functools.partial(_run_baseline, name), honours_iterations=True)
+            for name in self.baselines
+        ]
         solvers = [Method(name, functools.partial(_run_solver, name)) for name in self.solvers]
         return baselines + solvers
 
@@ -320,7 +336,10 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     def search(
         self, instance: InstanceT, start: SolutionT, seconds: float, rng: np.random.Generator
     ) -> SolutionT:
-        """Improve a solution by local search. A problem that implements this also sets `has_search`.
+        """Improve a solution by local search, for a given time. It is the simpler form of `search_within`.
+
+        A signal ends it by a KeyboardInterrupt, which it may catch to return its best solution. If it does
+        not, the answer is `start`.
 
         Args:
             instance: The instance to solve.
@@ -339,8 +358,24 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     def search_within(
         self, instance: InstanceT, start: SolutionT, budget: Budget, rng: np.random.Generator
     ) -> SolutionT:
-        """Improve a solution until `budget` is spent. By default it calls `search`."""
-        return self.search(instance, start, budget.seconds, rng)
+        """Improve a solution by local search. A problem that implements this or `search` sets `has_search`.
+
+        Args:
+            instance: The instance to solve.
+            start: The solution to improve.
+            budget: The search ends once `budget.spent(iterations_done)` is 1, which it may be from the start.
+            rng: The source of randomness.
+
+        Returns:
+            The best solution that was found. By default it is that of `search`.
+        """
+        seconds = self.time_limit_s if budget.seconds == math.inf else budget.seconds
+        if budget.iterations is not None:
+            warn(f"the search of {self.name} does not count iterations, so only the time limit bounds it")
+        with cut_short_by_signal():
+            if not stop_requested():
+                return self.search(instance, start, seconds, rng)
+        return start
 
     def tradeoffs(self, instance: InstanceT) -> tuple[tuple[str, str], Mapping[float, InstanceT]]:
         """Describe the trade-off between two competing metrics, for `graphsched.pareto`.

@@ -8,6 +8,7 @@ metrics, and gives a copy of the instance for each weight to try. `solver(instan
 `Result`, whose `metrics` hold the two by name.
 """
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from graphsched.io.atomic import require_output
 from graphsched.io.figures import drawing
 from graphsched.methods.result import Result
-from graphsched.methods.solver import Solver
+from graphsched.methods.solver import Solver, until_stopped
 
 _MIN_RELATIVE_GAIN = 1e-9
 """A smaller gain in the second metric is taken for rounding, and earns no point on the front."""
@@ -47,8 +49,10 @@ class Front:
             The matplotlib `Figure`.
 
         Raises:
-            InputError: The format is unknown, or the file cannot be written.
+            InputError: The format is unknown, or the file cannot be written or is an input.
         """
+        if path is not None:
+            require_output(Path(path))
         with drawing(path) as figure:
             figure.set_size_inches(8, 5.5)
             chart = figure.subplots()
@@ -113,9 +117,18 @@ def _range_text(weights: list[float]) -> str:
 
 
 def trace_front(solver: Solver, instance: Any, method: str) -> Front:
-    """Solve an instance with one method at each of its problem's weights, and run every baseline once."""
+    """Solve an instance with one method at each of its problem's weights, and run every baseline once.
+
+    After a signal, the front is that of the weights which were solved.
+    """
     (x_metric, y_metric), instances_by_weight = solver.problem.tradeoffs(instance)
-    results = {weight: solver(weighted, method) for weight, weighted in instances_by_weight.items()}
+    runs = [
+        (weighted, method, f"{method} at weight {weight:g}")
+        for weight, weighted in instances_by_weight.items()
+    ]
+    runs += [(instance, name, name) for name in solver.problem.baselines]
+    finished = until_stopped(functools.partial(solver, *run) for run in runs)
+    results = dict(zip(instances_by_weight, finished, strict=False))
 
     def coordinates(weight: float) -> tuple[float, float]:
         return results[weight].metrics[x_metric], results[weight].metrics[y_metric]
@@ -128,5 +141,5 @@ def trace_front(solver: Solver, instance: Any, method: str) -> Front:
         if y < lowest_y * (1 - _MIN_RELATIVE_GAIN):
             points[weight] = results[weight]
             lowest_y = y
-    baselines = {name: solver(instance, name) for name in solver.problem.baselines}
+    baselines = {result.method: result for result in finished[len(instances_by_weight) :]}
     return Front((x_metric, y_metric), points, baselines)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from graphsched.core.registry.problems import get_problem
+from graphsched.io.atomic import require_output
 from graphsched.io.figures import drawing
 
 
@@ -36,6 +37,8 @@ class Result:
 
     The command line then exits with status 0 even if the solution is not feasible.
     """
+    interrupted: bool = field(default=False, repr=False)
+    """Whether Ctrl-C or SIGTERM ended the method early, so that this is only its best solution so far."""
 
     def save(self, path: str | Path) -> None:
         """Write the solution to a file that `graphsched.check` reads.
@@ -44,8 +47,9 @@ class Result:
             path: The file to write. For the built-in problems, the suffix `.csv` gives a table.
 
         Raises:
-            InputError: The file cannot be written.
+            InputError: The file cannot be written, or is a model or a file that an instance was read from.
         """
+        require_output(Path(path))
         get_problem(self.problem).write_solution(self.solution, Path(path))
 
     def plot(self, path: str | Path | None = None) -> Any:
@@ -58,8 +62,10 @@ class Result:
             The matplotlib `Figure`.
 
         Raises:
-            InputError: The format is unknown, or the file cannot be written.
+            InputError: The format is unknown, or the file cannot be written or is an input.
         """
+        if path is not None:
+            require_output(Path(path))
         with drawing(path) as figure:
             get_problem(self.problem).plot(self.instance, self.solution, figure)
         return figure

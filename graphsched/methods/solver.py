@@ -6,23 +6,28 @@ is False if it does not set out to pass the check. `methods_of` gives a problem'
 first.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from graphsched.core.errors import InputError, unknown
+from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.method import Method, Request
 from graphsched.core.problem import Problem
 from graphsched.core.settings import Settings, validate
-from graphsched.core.stopping.clock import clock
+from graphsched.core.stopping.clock import PAUSES, clock
+from graphsched.core.stopping.progress import PROGRESS
+from graphsched.core.stopping.signals import Interrupted, stop_requested, was_stopped
+from graphsched.games.problem import GameProblem
 from graphsched.methods.result import Result
 from graphsched.methods.table import methods_of
 
 if TYPE_CHECKING:
     from graphsched.nn.model import Model
+
+ResultT = TypeVar("ResultT")
 
 
 class _CommonSettings(Settings):
@@ -31,6 +36,36 @@ class _CommonSettings(Settings):
     samples: int = Field(ge=1)
     time_limit: float | None = Field(ge=0)
     seed: int = Field(ge=0)
+
+
+class SolveSettings(Settings):
+    """The keywords and flags that every problem has. If it has a setting of the same name, that gets it."""
+
+    iterations: int | None = Field(default=None, ge=0)
+    """Bound a search by work in place of the default time limit, so that the seed fixes its answer."""
+    temperature: float = Field(default=1.0, ge=0, le=1e6)
+    """Divide the policy's logits by this in --samples and --beam. Default 1."""
+    beam: int | None = Field(default=None, ge=1, le=100_000)
+    """Decode the policy by a beam search of this width."""
+
+
+def until_stopped(runs: Iterable[Callable[[], ResultT]]) -> list[ResultT]:
+    """Call each function in turn, and return their results. After a signal, no further one is begun.
+
+    Raises:
+        Interrupted: A signal ended the first function before it had a result.
+    """
+    results: list[ResultT] = []
+    for run in runs:
+        if results and stop_requested():
+            note("stopped; what had not run yet is left out")
+            break
+        try:
+            results.append(run())
+        except Interrupted:
+            if not results:
+                raise
+    return results
 
 
 class Solver:
@@ -42,11 +77,11 @@ class Solver:
         samples: How many passes of the policy to take the best of.
         time_limit: Seconds for each call, or None for the method's default.
         seed: Each call starts a new random generator from it.
-        settings: Values of the problem's `method_settings`, the keywords that only its own methods have.
-            None leaves all at their defaults.
+        settings: Values of the problem's `method_settings`, the keywords that only its own methods have,
+            and of `SolveSettings`. None leaves all at their defaults.
 
     Raises:
-        InputError: A setting is unknown or out of range.
+        InputError: A setting is unknown or out of range, or does not apply to the problem.
     """
 
     def __init__(
@@ -62,8 +97,22 @@ class Solver:
         self._methods = methods_of(problem)
         self._model, self._model_given = model, model is not None
         self._common = validate(_CommonSettings, {"samples": samples, "time_limit": time_limit, "seed": seed})
-        self._settings = validate(problem.method_settings, settings or {})
-        self._loading_s = 0.0
+        own = dict(settings or {})
+        shared_keys = (own.keys() & SolveSettings.model_fields) - problem.method_settings.model_fields.keys()
+        self._shared = validate(SolveSettings, {key: own.pop(key) for key in shared_keys})
+        self._settings = validate(problem.method_settings, own)
+        self._require_decodable()
+
+    def _require_decodable(self) -> None:
+        problem, shared = self.problem, self._shared
+        if shared.beam and any(role.action != "choice" for role in problem.schema.roles):
+            raise InputError(
+                f"needs actions that are only choices, but {problem.name} has real ones", None, "beam"
+            )
+        if shared.temperature != 1 and isinstance(problem, GameProblem):
+            raise InputError(f"is for sequential problems, but {problem.name} is a game", None, "temperature")
+        if shared.temperature not in (0, 1) and self._common.samples == 1 and not shared.beam:
+            warn("--temperature has no effect without --samples or --beam, since the first pass is greedy")
 
     @property
     def default_method(self) -> str:
@@ -81,9 +130,12 @@ class Solver:
         # `suits` is a method's own test of that, such as whether a game has features for a model to read.
         return [name for name, method in self._methods.items() if method.suits(self.problem, instance)]
 
-    def __call__(self, instance: Any, name: str) -> Result:
-        """Solve the instance with the method of this name, and return the checked result."""
-        method, began = self.require(name), self._clock()
+    def __call__(self, instance: Any, name: str, label: str | None = None) -> Result:
+        """Solve the instance with the method of this name, and check it. `label` names the run's progress."""
+        method, began = self.require(name), clock()
+        if self._shared.iterations is not None and not method.honours_iterations:
+            warn(f"{name} does not count iterations, so --iterations has no effect on it")
+        PROGRESS.begin(label or name)
         request = Request(
             problem=self.problem,
             instance=instance,
@@ -94,10 +146,13 @@ class Solver:
             time_limit_s=self._common.time_limit,
             model_given=self._model_given,  # False if `load_model` would fall back on the shipped model
             load_model=self._load_model,
-            elapsed_s=lambda: self._clock() - began,
+            elapsed_s=lambda: clock() - began,
+            **self._shared.model_dump(),
         )
         solution, report = method.run(request)
         seconds = request.elapsed_s()
+        if interrupted := was_stopped():
+            note(f"stopped; this is the best {self.problem.solution_name} so far")
         report = report or self.problem.check(instance, solution)
         return Result(
             problem=self.problem.name,
@@ -110,18 +165,14 @@ class Solver:
             instance=instance,
             solution=solution,
             claims_feasible=method.claims_feasible,
+            interrupted=interrupted,
         )
 
-    def _clock(self) -> float:
-        """Return wall seconds that stand still while the model loads and while kernels compile."""
-        return clock() - self._loading_s
-
     def _load_model(self) -> "Model":
-        began = clock()
-        # Importing the runner here keeps that time, like torch's import, out of the method's seconds.
-        from graphsched.nn import model, runner  # noqa: F401
+        with PAUSES:
+            # Importing the runner here keeps that time, like torch's import, out of the method's seconds.
+            from graphsched.nn import model, runner  # noqa: F401
 
-        # This opens a path, or the shipped model for None. A model that is loaded already is kept.
-        self._model = model.find_model(self.problem.name, self._model)
-        self._loading_s += clock() - began
+            # This opens a path, or the shipped model for None. A model that is loaded already is kept.
+            self._model = model.find_model(self.problem.name, self._model)
         return self._model

@@ -6,27 +6,58 @@ that takes seconds, and the baselines do without it.
 
 A `Request` is one call of a method, with the user's `settings`, `samples` (the passes to take the best of)
 and `time_limit_s` (None if there is none). Its `load_model` gives the user's model, or else the shipped one.
-An `Answer` holds the `solution`.
+Its `budget` is what is left of the time limit, or the user's `iterations`. An `Answer` holds the `solution`.
 """
 
+import contextlib
 import functools
 import math
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
+from graphsched.core.errors import InputError
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Problem
 from graphsched.core.stopping.budget import Budget
+from graphsched.core.stopping.clock import PAUSES
+from graphsched.core.stopping.signals import Interrupted
 from graphsched.games.problem import GameProblem
 from graphsched.methods import equilibrium
 
+if TYPE_CHECKING:
+    from graphsched.methods.decoding import Decoder
+
+_DECODING_SHARE = 0.5
+"""The samples or the beam from which a search starts get at most this share of its time."""
+_LEAST_TEMPERATURE = 1e-9
+"""A lower one could overflow the logits, and would choose no differently."""
+
+
+def _decode(request: Request, seconds: float, shuffled: bool = False) -> "Decoder":
+    """Play the greedy pass, and then the user's samples and beam, for at most `seconds`."""
+    model = request.load_model()
+    from graphsched.methods.beam import beam_search
+    from graphsched.methods.decoding import decode
+    from graphsched.nn.runner import torch_threads
+
+    budget, rng = Budget(seconds), request.rng
+    samples = request.samples if request.temperature else 1  # At 0, every sample is the greedy pass.
+    temperature = max(request.temperature, _LEAST_TEMPERATURE)
+    with torch_threads(1):
+        decoder = decode(
+            request.problem, request.instance, model, samples, rng, shuffled, temperature, seconds
+        )
+        if request.beam and request.beam > 1:  # A beam of 1 is the greedy pass.
+            beam_search(decoder, request.beam, temperature, budget, rng)
+    return decoder
+
 
 def _run_policy(request: Request, shuffled: bool = False) -> Answer:
-    """Decode the policy greedily, or take the best of several samples. `shuffled` scrambles its edges."""
-    model = request.load_model()
-    from graphsched.methods.decoding import decode
-
-    return Answer(decode(request.problem, request.instance, model, request.samples, request.rng, shuffled))
+    """Decode the policy. Only a time limit that the user gives applies. `shuffled` scrambles its edges."""
+    if shuffled and request.beam:
+        raise InputError("is not for the method shuffled-edges", None, "beam")
+    seconds = math.inf if request.time_limit_s is None else request.time_limit_s
+    return Answer(_decode(request, seconds, shuffled).best)
 
 
 def _run_search(request: Request) -> Answer:
@@ -35,10 +66,24 @@ def _run_search(request: Request) -> Answer:
     # A solution of the problem's own choosing, or None to start from the policy's.
     start = problem.search_start(instance, request.settings, request.rng)
     if start is None:
-        start = _run_policy(request).solution
-    # `budget_s` is the user's time limit, or else the problem's default. The search gets what is left of it.
-    budget = Budget(request.budget_s - request.elapsed_s())
-    return Answer(problem.search_within(instance, start, budget, request.rng))
+        start = _decode(request, _DECODING_SHARE * request.budget().seconds).best
+    with contextlib.suppress(
+        Interrupted
+    ):  # It is raised if a signal comes while the search's kernels compile.
+        return Answer(problem.search_within(instance, start, request.budget(), request.rng))
+    return Answer(start)
+
+
+def _run_active_search(request: Request) -> Answer:
+    """Decode the policy, and then fine-tune a copy of it on the instance."""
+    decoder = _decode(request, _DECODING_SHARE * request.budget().seconds)
+    with PAUSES:  # Like loading the model, the imports do not count.
+        from graphsched.methods.active_search import active_search
+        from graphsched.nn.runner import torch_threads
+
+    with torch_threads(1), contextlib.suppress(Interrupted):
+        active_search(decoder, request.budget(), request.rng)
+    return Answer(decoder.best)
 
 
 def _run_hierarchical(request: Request) -> Answer:
@@ -49,9 +94,10 @@ def _run_hierarchical(request: Request) -> Answer:
     # The agents of an `OrderedProblem` take turns. Its setting `passes` is the most episodes to play.
     problem = cast(OrderedProblem[Any, Any], request.problem.with_features(model.features))
     limit_s = math.inf if request.time_limit_s is None else request.time_limit_s
-    return Answer(
-        learn_order(problem, request.instance, model, request.settings.passes, limit_s, request.rng)
-    )
+    passes = request.settings.passes
+    if request.iterations is not None:
+        passes = min(passes, max(request.iterations, 1))
+    return Answer(learn_order(problem, request.instance, model, passes, limit_s, request.rng))
 
 
 def _has_search(problem: Problem[Any, Any]) -> bool:
@@ -71,7 +117,7 @@ def _is_sequential(problem: Problem[Any, Any]) -> bool:
 
 
 def _only_by_name(problem: Problem[Any, Any], instance: Any) -> bool:
-    """Keep an ablation out of `compare`, unless it is asked for."""
+    """Keep a method out of `compare`, unless it is asked for."""
     return False
 
 
@@ -87,15 +133,23 @@ LIBRARY_METHODS = (
     Method("mfddpg", functools.partial(equilibrium.run_learner, "mfddpg"), needs=_is_game),
     Method("iddpg", functools.partial(equilibrium.run_learner, "iddpg"), needs=_is_game),
     Method("policy", equilibrium.run_policy, needs=_is_game, suits=_game_has_features, claims_feasible=False),
-    Method("search", _run_search, needs=_has_search),
-    Method("policy", _run_policy, needs=_is_sequential),
+    Method("search", _run_search, needs=_has_search, honours_iterations=True),
+    Method("policy", _run_policy, needs=_is_sequential, honours_iterations=True),
     Method(
         "shuffled-edges",
         functools.partial(_run_policy, shuffled=True),
         needs=_is_sequential,
         suits=_only_by_name,
+        honours_iterations=True,
     ),
-    Method("hierarchical", _run_hierarchical, needs=_has_agent_order),
+    Method(
+        "active-search",
+        _run_active_search,
+        needs=_is_sequential,
+        suits=_only_by_name,
+        honours_iterations=True,
+    ),
+    Method("hierarchical", _run_hierarchical, needs=_has_agent_order, honours_iterations=True),
 )
 
 

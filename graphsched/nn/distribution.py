@@ -78,6 +78,7 @@ def sample(
     offsets: np.ndarray,
     greedy: np.ndarray,
     rng: np.random.Generator,
+    temperature: float = 1.0,
 ) -> tuple[Actions, np.ndarray]:
     """Draw an action for each of D decisions.
 
@@ -89,10 +90,14 @@ def sample(
         offsets: int64 [D + 1]: where each decision's candidates begin.
         greedy: bool [D]: the decisions that take the mode instead.
         rng: The source of randomness. Greedy decisions draw from it too.
+        temperature: Each probability and density is raised to the power 1 / temperature, and normalised. That
+            divides the logits by it, and multiplies the Gaussians' variances by it. It must be above 0.
 
     Returns:
         The actions, and their log-probabilities [D].
     """
+    if temperature != 1:
+        logits, log_std = logits / temperature, log_std + math.log(temperature) / 2
     choice, log_prob = _sample_categorical(logits, offsets, greedy, rng.random(len(greedy)))
     if role.action == "choice":
         return Actions(choice, np.empty(0, np.float32)), log_prob

@@ -5,7 +5,7 @@ An environment steps a batch of episodes at once. At each step `observe` gives t
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -53,7 +53,7 @@ class PolicyRunner:
 
     Args:
         policy: The policy. Its weights must not change while the runner is in use.
-        env: An environment that has not been stepped, with the same number of episodes for each instance.
+        env: An environment with the same number of episodes for each instance. Refreshes count from now.
         graphs: The graph of each instance.
         learning: Whether to keep a snapshot of every graph that is encoded.
         with_critic: Whether to ask the critic too, if learning.
@@ -104,7 +104,11 @@ class PolicyRunner:
         return self._encoded.snapshots()
 
     def act(
-        self, pending: Sequence[Decisions], greedy: np.ndarray, rng: np.random.Generator
+        self,
+        pending: Sequence[Decisions],
+        greedy: np.ndarray,
+        rng: np.random.Generator,
+        temperature: float = 1.0,
     ) -> list[StepRecord]:
         """Answer the decisions of one step.
 
@@ -112,20 +116,31 @@ class PolicyRunner:
             pending: What the environment's `observe` returned.
             greedy: bool [episodes]: the episodes that take the likeliest action rather than a sample.
             rng: The source of the samples.
+            temperature: Above 1 the samples vary more, and below 1 they keep closer to the likeliest action.
 
         Returns:
             A record for each entry of `pending`.
         """
-        self._encoded.refresh(pending, self._step)
-        self._step += 1
         records = []
-        for decisions in pending if self._sees_as_given else map(self._as_the_policy_sees, pending):
+        for decisions in self._begin_step(pending):
             episode, role = decisions.episode, self._policy.schema.roles[decisions.role]
             logits, mean, log_std, state_value = self._score(decisions)
-            actions, log_prob = sample(role, logits, mean, log_std, decisions.offsets, greedy[episode], rng)
+            actions, log_prob = sample(
+                role, logits, mean, log_std, decisions.offsets, greedy[episode], rng, temperature
+            )
             snapshot = self._encoded.snapshot_of_episode[episode]
             records.append(StepRecord(decisions, snapshot, actions, log_prob, state_value))
         return records
+
+    def logits(self, pending: Sequence[Decisions]) -> list[np.ndarray]:
+        """Score one step's decisions, in place of `act`. Return float32 [C] for each entry of `pending`."""
+        return [self._score(decisions)[0] for decisions in self._begin_step(pending)]
+
+    def _begin_step(self, pending: Sequence[Decisions]) -> Iterable[Decisions]:
+        """Refresh the embeddings that are due, and return the decisions as the policy sees them."""
+        self._encoded.refresh(pending, self._step)
+        self._step += 1
+        return pending if self._sees_as_given else map(self._as_the_policy_sees, pending)
 
     def _as_the_policy_sees(self, decisions: Decisions) -> Decisions:
         """Add the live edges if the head reads them, hide features, and number nodes as the encoder did."""
@@ -158,6 +173,7 @@ def play(
     greedy: np.ndarray,
     rng: np.random.Generator,
     shuffled: bool = False,
+    temperature: float = 1.0,
 ) -> None:
     """Run every episode to its end. The environment then holds the solutions.
 
@@ -168,7 +184,8 @@ def play(
         greedy: bool [episodes]: the episodes that take the likeliest action rather than a sample.
         rng: The source of the samples.
         shuffled: Whether the policy sees shuffled edges, which shows how much it relies on them.
+        temperature: That of the samples; see `PolicyRunner.act`.
     """
     runner = PolicyRunner(policy, env, graphs, learning=False, shuffle_rng=rng if shuffled else None)
     while pending := env.observe():
-        env.step([record.actions for record in runner.act(pending, greedy, rng)])
+        env.step([record.actions for record in runner.act(pending, greedy, rng, temperature)])

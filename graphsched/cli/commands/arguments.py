@@ -13,7 +13,9 @@ InputArgument = Annotated[
 ]
 ModelFlag = Annotated[Path | None, Option(help="A model or run folder. Default: the shipped model.")]
 SamplesFlag = Annotated[int, Option(help="Take the best of this many policy passes; the first is greedy.")]
-TimeLimitFlag = Annotated[float | None, Option(help="Wall seconds for search. Default: the problem's.")]
+TimeLimitFlag = Annotated[
+    float | None, Option(help="Wall seconds for search and samples. Default: the problem's, for search.")
+]
 SeedFlag = Annotated[int, Option(help="Seed of everything random.")]
 JsonFlag = Annotated[
     bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")

@@ -1,5 +1,7 @@
 """The commands `solve`, `check`, `inspect` and `compare`. A *summary* is the dict that `--json` prints."""
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,21 +19,24 @@ from graphsched.cli.commands.arguments import (
     SeedFlag,
     TimeLimitFlag,
 )
-from graphsched.cli.messages import warnings_so_far
+from graphsched.cli.messages import solving_progress, warnings_so_far
 from graphsched.cli.output import print_features, print_summary, print_table
 from graphsched.core.errors import InputError
 from graphsched.core.problem import Report
 from graphsched.core.registry.problems import get_problem
-from graphsched.io.atomic import is_stream
+from graphsched.core.stopping.progress import PROGRESS
+from graphsched.core.stopping.signals import Interrupted, stop_on_signals
+from graphsched.io.atomic import is_same_file, is_stream, require_output
 from graphsched.io.figures import image_format
 from graphsched.methods.result import Result
+from graphsched.methods.solver import until_stopped
 
 
 def solve(
     problem: ProblemArgument,
     source: InputArgument = None,
     method: Annotated[
-        str | None, Option(help="policy, a baseline, or one of the problem's own: search, maddpg, cpsat.")
+        str | None, Option(help="policy, active-search, a baseline, or the problem's: search, maddpg, cpsat.")
     ] = None,
     model: ModelFlag = None,
     samples: SamplesFlag = 1,
@@ -47,41 +52,54 @@ def solve(
 ) -> None:
     """Solve an instance, and check the answer."""
     method_settings, read_options = solving.split_options(problem, options)
+    if out:
+        require_output(out)  # Bad output paths should fail before the work is done, not after.
     # A game records its evaluations in a history file, which by default lies beside the solution.
     keeps_history = "history" in get_problem(problem).method_settings.model_fields
     # A stream is a terminal or a pipe, which has no folder to put the history in.
     if out and keeps_history and not is_stream(out):
         method_settings.setdefault("history", f"{out}.history.jsonl")
     history = Path(method_settings["history"]) if "history" in method_settings else None
-
-    # Bad output paths should fail before the work is done, not after.
-    _require_distinct_files(outputs=[out, plot, history], inputs=[source, *read_options.values()])
+    _require_distinct_files(source, read_options.get("initial"), out, other_outputs=[plot, history])
     if plot:
         image_format(plot)  # Raises if the suffix is not that of a picture format.
 
-    instance = instances.read(problem, source, **read_options)
+    with solving_progress():
+        instance = solving.read_protected(problem, source, read_options)
+    # Only now is it known which files the input names.
+    solving.protect_models(model)
+    for path in filter(None, (out, plot, history)):
+        require_output(path)
     if pareto:
+        get_problem(problem).tradeoffs(instance)  # Raises if there is no front.
         method = method or "policy"
-    run_settings: dict[str, Any] = {
+    settings: dict[str, Any] = {
         "method": method,
         "model": model,
         "samples": samples,
         "time_limit": time_limit,
         "seed": seed,
+        **method_settings,
     }
-    front = solving.pareto(problem, instance, **run_settings) if pareto else None
-    result = solving.solve(problem, instance, **run_settings, **method_settings)
 
-    summary = _result_summary(result)
-    # The front's points are the results that no other one dominates, by the weight between the two metrics
-    # under which each was solved.
-    if front:
-        summary["pareto"] = [{"weight": weight, **point.metrics} for weight, point in front.points.items()]
-    if out:
-        result.save(out)
-    if plot:
-        (front or result).plot(plot)
-    print_summary(summary, as_json)
+    # The block lasts until all is written, so that a signal cannot lose a result.
+    with stop_on_signals(may_give_up=True):
+        with solving_progress():
+            result, front = solving.solve(problem, instance, **settings), None
+            if out:
+                result.save(out)
+            if pareto:
+                with contextlib.suppress(Interrupted):
+                    front = solving.pareto(problem, instance, **settings)
+            if plot:
+                PROGRESS.begin("plotting")
+                (front or result).plot(plot)
+        summary = _result_summary(result)
+        # The front's points are the results that no other one dominates, by the weight between the two
+        # metrics under which each was solved.
+        if front:
+            summary["pareto"] = [{"weight": weight, **each.metrics} for weight, each in front.points.items()]
+        print_summary(summary, as_json)
     # `claims_feasible` is False for a method that does not set out to pass the check, such as a game's
     # baseline.
     raise typer.Exit(1 if result.claims_feasible and not result.feasible else 0)
@@ -140,28 +158,36 @@ def compare(
     if method_settings.keys() & {"history", "resume"}:
         raise InputError("a history is of one run, so --history and --resume are for solve")
     # All inputs are read first, so that a bad one fails before any is solved.
-    read_instances = [instances.read(problem, path, **read_options) for path in paths]
+    with solving_progress():
+        read_instances = [solving.read_protected(problem, path, read_options) for path in paths]
     baseline = get_problem(problem).best_baseline
     method_names = list(dict.fromkeys([*methods.replace(",", " ").split(), baseline])) if methods else None
-    summaries = []
-    for path, instance in zip(paths, read_instances, strict=True):
-        comparison = solving.compare(
-            problem,
-            instance,
-            methods=method_names,
-            model=model,
-            samples=samples,
-            time_limit=time_limit,
-            seed=seed,
-            **method_settings,
-        )
+
+    def compare_one(path: Path | None, instance: Any) -> dict[str, Any]:
+        with solving_progress():
+            comparison = solving.compare(
+                problem,
+                instance,
+                methods=method_names,
+                model=model,
+                samples=samples,
+                time_limit=time_limit,
+                seed=seed,
+                **method_settings,
+            )
         input_name = str(path or "the bundled example")
-        results = [_result_summary(result) for result in comparison.results.values()]
-        summaries.append({"input": input_name, "bound": comparison.bound, "results": results})
         if not as_json:
             print_table(_comparison_rows(comparison, baseline), title=input_name)
-    if as_json:
-        print_summary({"problem": problem, "instances": summaries}, as_json)
+        results = [_result_summary(result) for result in comparison.results.values()]
+        return {"input": input_name, "bound": comparison.bound, "results": results}
+
+    with stop_on_signals(may_give_up=True):
+        inputs = zip(paths, read_instances, strict=True)
+        # Without tables between them, many quick instances show their progress as one piece of work.
+        with solving_progress() if as_json else contextlib.nullcontext():
+            summaries = until_stopped(functools.partial(compare_one, *each) for each in inputs)
+        if as_json:
+            print_summary({"problem": problem, "instances": summaries}, as_json)
 
 
 def _report_summary(problem: str, report: Report | Result) -> dict[str, Any]:
@@ -177,12 +203,14 @@ def _report_summary(problem: str, report: Report | Result) -> dict[str, Any]:
 
 def _result_summary(result: Result) -> dict[str, Any]:
     """Return what `solve --json` prints."""
-    return {**_report_summary(result.problem, result), "method": result.method, "seconds": result.seconds}
+    summary = {**_report_summary(result.problem, result), "method": result.method, "seconds": result.seconds}
+    return {**summary, "interrupted": True} if result.interrupted else summary
 
 
 def _comparison_rows(comparison: solving.Comparison, baseline: str) -> Iterator[dict[str, Any]]:
     """Yield a table row for each method and for the bound, with each objective's ratio to the baseline's."""
-    baseline_objective = comparison.results[baseline].objective
+    # A signal may have ended the comparison before the baseline's turn.
+    baseline_objective = comparison.results[baseline].objective if baseline in comparison.results else None
 
     def first_cells(name: str, objective: float | None) -> dict[str, Any]:
         ratio = objective / baseline_objective if baseline_objective and objective is not None else None
@@ -202,12 +230,14 @@ def _comparison_rows(comparison: solving.Comparison, baseline: str) -> Iterator[
         yield first_cells("lower bound", comparison.bound)
 
 
-def _require_distinct_files(outputs: list[Path | None], inputs: list[Any]) -> None:
-    """Refuse an output that is a folder, an input or another output. Any text in `inputs` may be a path."""
-    taken = {Path(value).resolve() for value in inputs if isinstance(value, str | Path)}
-    for path in filter(None, outputs):
-        if path.is_dir():
-            raise InputError("is a folder", path)
-        if path.resolve() in taken:
-            raise InputError("is an input or another output too", path)
-        taken.add(path.resolve())
+def _require_distinct_files(
+    source: Path | None, initial: str | None, out: Path | None, other_outputs: list[Path | None]
+) -> None:
+    """Refuse an output that is the input or another output. Only the solution may replace `--initial`."""
+    taken = [source]
+    for outputs in ([out], other_outputs):
+        for path in filter(None, outputs):
+            if any(is_same_file(path, other) for other in filter(None, taken)):
+                raise InputError("is an input or another output too", path)
+            taken.append(path)
+        taken.append(Path(initial) if initial else None)

@@ -14,6 +14,7 @@ from graphsched.core.features import Tier
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Report
 from graphsched.core.schema import Graph
+from graphsched.core.stopping.budget import Budget
 from graphsched.problems.timetable.check import check
 from graphsched.problems.timetable.formats.instance_writer import write_term
 from graphsched.problems.timetable.formats.solutions import read_timetable, write_timetable
@@ -70,6 +71,7 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
     best_baseline = "greedy"
     has_search = True
     time_limit_s = 60.0
+    solution_name = "timetable"
 
     def read(self, source: Any, options: Options) -> Term:
         return read_with(source, options)
@@ -147,7 +149,12 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         return BASELINES[settings.start](instance, rng)
 
     def search(self, instance: Term, start: Timetable, seconds: float, rng: np.random.Generator) -> Timetable:
-        return search(instance, start, seconds, rng)
+        return search(instance, start, Budget(seconds), rng)
+
+    def search_within(
+        self, instance: Term, start: Timetable, budget: Budget, rng: np.random.Generator
+    ) -> Timetable:
+        return search(instance, start, budget, rng)
 
 
 class RawTimetableProblem(TimetableProblem):

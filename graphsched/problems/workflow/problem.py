@@ -4,6 +4,7 @@
 task's VM, start and end in arrays. Users see a `Schedule`, which holds the same under the instance's names.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +16,11 @@ import numpy as np
 from graphsched.core.env import Env
 from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
+from graphsched.core.method import Answer, Method, Request
 from graphsched.core.problem import Problem, Report
 from graphsched.core.schema import Graph
 from graphsched.core.settings import Settings
+from graphsched.core.stopping.budget import Budget
 from graphsched.problems.workflow.check import ObjectiveScales, check
 from graphsched.problems.workflow.formats.instances import read_instance
 from graphsched.problems.workflow.formats.native import write_native
@@ -36,6 +39,7 @@ from graphsched.problems.workflow.plot import plot
 from graphsched.problems.workflow.solution import Schedule
 from graphsched.problems.workflow.solvers.baselines import BASELINES
 from graphsched.problems.workflow.solvers.bound import lower_bound
+from graphsched.problems.workflow.solvers.green_heft import green_heft
 from graphsched.problems.workflow.solvers.search import search
 from graphsched.problems.workflow.summary import summary
 
@@ -54,6 +58,12 @@ def _returning_schedule(
 ) -> Callable[[Instance, np.random.Generator], Schedule]:
     """Wrap a baseline so that it returns a `Schedule`."""
     return lambda instance, rng: to_schedule(instance, baseline(instance, rng))
+
+
+def _run_green_heft(request: Request) -> Answer:
+    """Run the one baseline that can take long, until it ends, a signal comes or the user's time is up."""
+    budget = Budget(math.inf if request.time_limit_s is None else request.time_limit_s)
+    return Answer(to_schedule(request.instance, green_heft(request.instance, budget)))
 
 
 class WorkflowProblem(Problem[Instance, Schedule]):
@@ -76,6 +86,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     )
     best_baseline = "green-heft"
     has_search = True
+    solution_name = "schedule"
 
     def read(self, source: Any, options: Options) -> Instance:
         return read_instance(source, options)
@@ -117,13 +128,26 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def plot(self, instance: Instance, solution: Schedule, figure: Any) -> None:
         plot(instance, solution, figure)
 
+    def own_methods(self) -> list[Method]:
+        # A user's subclass may have put another function under that name.
+        is_ours = self.baselines.get("green-heft") is WorkflowProblem.baselines["green-heft"]
+        return [
+            replace(method, run=_run_green_heft) if is_ours and method.name == "green-heft" else method
+            for method in super().own_methods()
+        ]
+
     def bound(self, instance: Instance) -> float:
         return lower_bound(instance)
 
     def search(
         self, instance: Instance, start: Schedule, seconds: float, rng: np.random.Generator
     ) -> Schedule:
-        return to_schedule(instance, search(instance, to_timing(instance, start), seconds, rng))
+        return WorkflowProblem.search_within(self, instance, start, Budget(seconds), rng)
+
+    def search_within(
+        self, instance: Instance, start: Schedule, budget: Budget, rng: np.random.Generator
+    ) -> Schedule:
+        return to_schedule(instance, search(instance, to_timing(instance, start), budget, rng))
 
     def tradeoffs(self, instance: Instance) -> tuple[tuple[str, str], dict[float, Instance]]:
         if instance.goal.deadline is not None:

@@ -2,7 +2,7 @@
 
 Kirkpatrick, Gelatt and Vecchi (1983), "Optimization by simulated annealing". A random move that raises the
 cost by d is accepted with probability exp(-d / temperature), and the temperature falls geometrically over the
-time budget. The cost is the objective with two changes: the makespan is smoothed, and there is a penalty for
+budget. The cost is the objective with two changes: the makespan is smoothed, and there is a penalty for
 lateness, which is the time past the deadline or the end of the carbon data.
 
 The best schedule seen is kept by lateness first and the true objective second. So the result is late only if
@@ -12,7 +12,8 @@ A `Timing` has each task's VM, start and end. `encode` turns it into an `Encoded
 tasks, their VMs, and the times until which they wait. `apply_random_move` changes that and returns the first
 position that it touched, from which `decode` renews the times and gives the makespan and the footprint.
 `draw` is uniform in (0, 1). `green_heft` is the strongest baseline, HEFT with a price on the footprint. A
-round here is a run of moves at one temperature, and a score is the pair (lateness, objective).
+round here is a run of moves at one temperature, and a score is the pair (lateness, objective). An iteration
+is one move.
 """
 
 import math
@@ -23,6 +24,7 @@ import numpy as np
 from graphsched.core.arrays import record
 from graphsched.core.compiled import hot, kernel
 from graphsched.core.numeric import draw
+from graphsched.core.stopping.budget import Budget
 from graphsched.core.stopping.clock import clock
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
@@ -34,7 +36,6 @@ from graphsched.problems.workflow.mdp.objective import (
     objective_value,
 )
 from graphsched.problems.workflow.mdp.state import Timing, copy_timing, makespan_and_footprint
-from graphsched.problems.workflow.solvers.baselines import green_heft
 from graphsched.problems.workflow.solvers.encoding import (
     EncodedSchedule,
     copy_schedule,
@@ -42,6 +43,7 @@ from graphsched.problems.workflow.solvers.encoding import (
     duplicate_timing,
     encode,
 )
+from graphsched.problems.workflow.solvers.green_heft import green_heft
 from graphsched.problems.workflow.solvers.moves import apply_random_move
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.4, 0.005
@@ -62,6 +64,12 @@ _ROUNDS = 100
 _LEAST_MOVES = 16
 _MOST_GROWTH = 4
 """A round has at least _LEAST_MOVES moves, and at most _MOST_GROWTH times as many as the one before."""
+_LONGEST_ROUND_S = 0.1
+"""The budget is heeded only between rounds, so a large one has more of them."""
+_MOST_TASK_UPDATES = 5_000_000
+"""The same limit where iterations count, in moves times tasks."""
+_GREEN_HEFT_SHARE = 0.5
+"""`green-heft` gets at most this share of the time, which it needs only under a deadline of weeks."""
 
 
 class _AnnealingArrays(NamedTuple):
@@ -131,32 +139,36 @@ def _anneal(
             copy_schedule(annealing.current, annealing.trial)
 
 
-def search(instance: Instance, start: Timing, seconds: float, rng: np.random.Generator) -> Timing:
+def search(instance: Instance, start: Timing, budget: Budget, rng: np.random.Generator) -> Timing:
     """Anneal from the better of `start` and `green-heft`'s schedule.
 
     Args:
         instance: The instance to schedule.
         start: The VM, start and end of every task in a complete schedule. It is not changed.
-        seconds: The budget in wall time, without the time that compiling takes.
+        budget: The time or the moves that the search may use.
         rng: Seeds the moves.
 
     Returns:
         The best schedule seen, which is never worse than either starting point.
     """
-    began_s = clock()
     arrays, objective = arrays_of(instance), objective_of(instance)
 
     def score(timing: Timing) -> tuple[float, float]:
         return lateness_and_value(objective, *makespan_and_footprint(arrays, timing))
 
-    best = duplicate_timing(min(start, green_heft(instance), key=score))
+    baseline = green_heft(instance, Budget(_GREEN_HEFT_SHARE * budget.seconds))
+    best = duplicate_timing(min(start, baseline, key=score))
     if heft_of(instance).makespan_s == 0:  # No task takes any time, so there is nothing to improve.
         return best
     best_score = np.array(score(best))
     objective_per_task = best_score[1] / len(best.vm)
     stream = rng.integers(2**63, size=1).view(record("random"))
     current, moves, has_returned_to_best = best, _LEAST_MOVES, False
-    while (budget_used := (clock() - began_s) / max(seconds, 1e-9)) < 1:
+    moves_done = 0
+    while (budget_used := budget.spent(moves_done)) < 1:
+        if budget.iterations is not None:
+            moves = max(_LEAST_MOVES, min(budget.iterations // _ROUNDS, _MOST_TASK_UPDATES // len(best.vm)))
+            moves = min(moves, budget.iterations - moves_done)
         if budget_used > _RETURN_TO_BEST_AT and not has_returned_to_best:
             current, has_returned_to_best = best, True
         # Encoding sorts the tasks by start again, so that tasks near in the order stay near in time.
@@ -173,7 +185,8 @@ def search(instance: Instance, start: Timing, seconds: float, rng: np.random.Gen
         temperature = objective_per_task * _FIRST_TEMPERATURE * cooling
         round_began_s = clock()
         _anneal(arrays, objective, annealing, moves, temperature, _FIRST_SMOOTHING * (1 - budget_used))
-        current = annealing.current.timing
-        moves_per_round = int(moves * seconds / _ROUNDS / (clock() - round_began_s))
+        current, moves_done = annealing.current.timing, moves_done + moves
+        round_s = min(budget.seconds / _ROUNDS, _LONGEST_ROUND_S)
+        moves_per_round = int(moves * round_s / max(clock() - round_began_s, 1e-9))
         moves = max(_LEAST_MOVES, min(_MOST_GROWTH * moves, moves_per_round))
     return best
