@@ -57,7 +57,11 @@ def beam_search(
     """
 
     def new_env(episodes: int) -> Env:
-        return watched(decoder.new_env(episodes, copy.deepcopy(rng)), lambda: require_budget(budget))
+        # Each gets the instance to itself, since the repeats of one instance need not begin exactly alike.
+        env = decoder.problem.rehearsal(
+            [decoder.instance] * episodes, 1, copy.deepcopy(rng), decoder.model.env
+        )
+        return watched(env, lambda: require_budget(budget))
 
     policy, graphs = decoder.model.policy, [decoder.graph]
     env, runner, steps = new_env(1), None, 0

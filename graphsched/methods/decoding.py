@@ -84,7 +84,7 @@ class Decoder:
         self.graph = self.problem.graph(instance)
         self._shuffled = shuffled
         began_s = clock()
-        env = self.new_env(1, rng)
+        env = self._new_env(1, rng)
         play(model.policy, watched(env, give_up_if_overdue), [self.graph], np.ones(1, bool), rng, shuffled)
         self.best, self.steps = env.solution(0), max(int(env.lengths[0]), 1)
         self._greedy_s = clock() - began_s
@@ -92,7 +92,7 @@ class Decoder:
             None  # With nothing to rank, the checker need not run.
         )
 
-    def new_env(self, episodes: int, rng: np.random.Generator) -> Env:
+    def _new_env(self, episodes: int, rng: np.random.Generator) -> Env:
         """Start this many episodes of the instance, for inference."""
         return self.problem.rehearsal([self.instance], episodes, rng, self.model.env)
 
@@ -134,7 +134,7 @@ class Decoder:
         self, first: int, count: int, temperature: float, budget: Budget, rng: np.random.Generator
     ) -> Env:
         """Play the samples from number `first` on to their end, or raise a BudgetSpentError."""
-        env, is_greedy = self.new_env(count, rng), np.arange(first, first + count) == 0
+        env, is_greedy = self._new_env(count, rng), np.arange(first, first + count) == 0
         bounded = watched(env, lambda: require_budget(budget, first))
         play(self.model.policy, bounded, [self.graph], is_greedy, rng, self._shuffled, temperature)
         return env

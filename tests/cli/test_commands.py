@@ -40,7 +40,7 @@ def test_solve_writes_what_check_confirms(run, tasks, tmp_path):
     flags = "--carbon-weight", 0.75, "--no-insertion", "--json"
     solution, plot = tmp_path / "new" / "schedule.csv", tmp_path / "gantt.png"
 
-    solved = run("solve", "workflow", tasks, "--time-limit", 0.1, "--out", solution, "--plot", plot, *flags)
+    solved = run("solve", "workflow", tasks, "--iterations", 1000, "--out", solution, "--plot", plot, *flags)
     result = json.loads(solved.stdout)
     assert solved.status == 0
     assert (result["problem"], result["method"], result["feasible"]) == ("workflow", "search", True)
@@ -89,7 +89,7 @@ def test_generate_train_and_compare(run, tmp_path):
     trained = run("train", "workflow", "--dataset", dataset, "--updates", 1, "--out", run_folder)
     assert (trained.status, trained.stdout) == (0, "")
 
-    compared = run("compare", "workflow", *files, "--model", run_folder, "--time-limit", 0.05)
+    compared = run("compare", "workflow", *files, "--model", run_folder, "--iterations", 1000)
     assert compared.status == 0
     for name in [*METHODS, "lower bound"]:
         assert compared.stdout.count(f"\n{name} ") == 2

@@ -4,6 +4,7 @@ The cache is tested with a small program, which prints its kernel's answer and i
 """
 
 import ast
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,24 @@ def test_the_cache_is_reused_until_a_file_that_the_kernel_calls_changes(write):
     assert [run(), run()] == [["1", "0"], ["1", "1"]]
     write("helper.py", CALLEE_SOURCE.format(2))
     assert run() == ["2", "0"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_rebuilt(suffix, write, tmp_path, monkeypatch):
+    def answer_and_hits():
+        ask = runpy.run_path(str(tmp_path / "main.py"), run_name="__main__")["ask"]
+        return ask(), sum(ask.stats.cache_hits.values())
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+    write("main.py", "from graphsched.core.compiled import kernel\n@kernel\ndef ask():\n    return 42\n")
+    assert answer_and_hits() == (42, 0)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    whole = file.read_bytes()
+    middle = len(whole) // 2
+    one_wrong_byte = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for damaged in (b"", whole[:middle], b"garbage" * 99, one_wrong_byte):
+        file.write_bytes(damaged)
+        assert [answer_and_hits(), answer_and_hits()] == [(42, 0), (42, 1)]
 
 
 @pytest.mark.parametrize(

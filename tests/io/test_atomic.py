@@ -19,3 +19,11 @@ def test_a_failed_write_leaves_the_old_file_whole(write, monkeypatch):
         write_atomic(path, "new")
     assert path.read_text() == "old"
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755])
+def test_a_replaced_file_keeps_its_permissions(write, mode):
+    path = write("a" * 250, "old")
+    path.chmod(mode)
+    write_atomic(path, "new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", mode)

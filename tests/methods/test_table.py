@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphsched
-from graphsched import InputError
+from graphsched import InputError, InputWarning
 from graphsched.core import Answer, Method, Report, Settings, get_problem
 from graphsched.core.registry.plugins import REGISTERED
 from graphsched.methods.table import methods_of
@@ -55,11 +55,11 @@ def extend(monkeypatch):
 @pytest.mark.parametrize(
     ("problem", "library_methods"),
     [
-        ("workflow", ["search", "policy", "shuffled-edges"]),
-        ("edge", ["policy", "shuffled-edges"]),
+        ("workflow", ["search", "policy", "shuffled-edges", "active-search"]),
+        ("edge", ["policy", "shuffled-edges", "active-search"]),
         ("pricing", ["maddpg", "mfddpg", "iddpg", "policy"]),
-        ("timetable", ["search", "policy", "shuffled-edges", "hierarchical"]),
-        ("jobshop", ["policy", "shuffled-edges"]),
+        ("timetable", ["search", "policy", "shuffled-edges", "active-search", "hierarchical"]),
+        ("jobshop", ["policy", "shuffled-edges", "active-search"]),
     ],
 )
 def test_a_problem_has_the_methods_whose_needs_it_meets_and_then_its_own(problem, library_methods):
@@ -69,7 +69,7 @@ def test_a_problem_has_the_methods_whose_needs_it_meets_and_then_its_own(problem
 
 def test_an_added_method_joins_the_table_and_its_answer_is_checked(extend):
     problem = extend(Method("exact", run_exact))
-    assert list(methods_of(problem)) == ["policy", "shuffled-edges", "zeros", "exact"]
+    assert list(methods_of(problem)) == ["policy", "shuffled-edges", "active-search", "zeros", "exact"]
     assert "exact" not in methods_of(get_problem("relay"))
     results = graphsched.compare("extended", INSTANCE, methods=["zeros", "exact"]).results
     assert {name: result.objective for name, result in results.items()} == {"zeros": 1.0625, "exact": 0}
@@ -115,12 +115,60 @@ def test_a_solver_is_given_the_time_limit(extend):
     assert limits_s == [2]
 
 
+def test_iterations_replace_the_default_time_limit_and_a_method_that_ignores_them_warns(extend):
+    budgets = []
+
+    def run_and_record(request):
+        budgets.append(request.budget())
+        return run_exact(request)
+
+    extend(Method("counts", run_and_record, honours_iterations=True), Method("exact", run_exact))
+    graphsched.solve("extended", INSTANCE, method="counts", iterations=7)
+    assert (budgets[0].seconds, budgets[0].iterations) == (np.inf, 7)
+    with pytest.warns(InputWarning, match="exact does not count iterations"):
+        graphsched.solve("extended", INSTANCE, method="exact", iterations=7)
+
+
+def test_a_problems_own_setting_keeps_a_name_that_the_library_has_too(extend, write):
+    class OwnSettings(Settings):
+        iterations: int = 1
+
+    requests = []
+    extend(
+        Method("exact", lambda each: requests.append(each) or run_exact(each)), method_settings=OwnSettings
+    )
+    graphsched.solve("extended", INSTANCE, method="exact", iterations=7)
+    path = write("a.json", json.dumps(INSTANCE))
+    assert run("solve", "extended", path, "--method", "exact", "--iterations", 7) == 0
+    assert [(each.settings.iterations, each.iterations) for each in requests] == [(7, None)] * 2
+
+
+def test_a_subclass_of_a_built_in_problem_runs_its_own_search(monkeypatch):
+    limits_s = []
+
+    class Mine(type(get_problem("workflow"))):
+        name = "mine"
+
+        def search_start(self, instance, settings, rng):
+            return self.baselines["heft"](instance, rng)
+
+        def search(self, instance, start, seconds, rng):
+            limits_s.append(seconds)
+            return super().search(instance, start, 0, rng)
+
+    monkeypatch.setitem(REGISTERED.problems, "mine", Mine())
+    assert graphsched.solve("mine").objective <= 1
+    assert len(limits_s) == 1
+
+
 def test_an_added_method_exists_only_if_its_needs_are_met(extend):
     exact = Method("exact", run_exact, needs=lambda problem: problem.has_targets)
     extend(exact, has_targets=True)
     assert graphsched.solve("extended", INSTANCE, method="exact").objective == 0
     extend(exact, has_targets=False)
-    with pytest.raises(InputError, match="unknown method 'exact'; choose from policy, shuffled-edges, zeros"):
+    with pytest.raises(
+        InputError, match="unknown method 'exact'; choose from policy, shuffled-edges, active-search, zeros"
+    ):
         graphsched.solve("extended", INSTANCE, method="exact")
 
 

@@ -28,7 +28,7 @@ def assert_feasible_and_ranked(comparison, methods=METHODS):
 @settings(max_examples=150)
 @given(instances())
 def test_every_method_passes_check_and_respects_the_bound(model, instance):
-    assert_feasible_and_ranked(graphsched.compare("workflow", instance, model=model, time_limit=0.03))
+    assert_feasible_and_ranked(graphsched.compare("workflow", instance, model=model, iterations=3000))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_every_method_passes_check_and_respects_the_bound(model, instance):
     ids=["zero work", "no edges", "one VM", "tight memory", "no carbon"],
 )
 def test_every_method_passes_check_on_corner_cases(model, instance):
-    assert_feasible_and_ranked(graphsched.compare("workflow", instance, model=model, time_limit=0.03))
+    assert_feasible_and_ranked(graphsched.compare("workflow", instance, model=model, iterations=3000))
 
 
 @settings(max_examples=100)
@@ -51,7 +51,7 @@ def test_every_method_passes_check_on_corner_cases(model, instance):
 def test_a_deadline_that_heft_meets_is_always_met(model, instance, slack_s):
     deadline = graphsched.solve("workflow", instance, method="heft").metrics["makespan_s"] + slack_s
     comparison = graphsched.compare(
-        "workflow", instance, model=model, time_limit=0.03, deadline=deadline, samples=3
+        "workflow", instance, model=model, iterations=3000, deadline=deadline, samples=3
     )
     assert_feasible_and_ranked(comparison, ["search", "policy", "green-heft", "heft"])
 
@@ -66,7 +66,7 @@ def test_every_method_passes_check_on_every_real_file(data, model):
     ]
     for name, cluster in cases:
         assert_feasible_and_ranked(
-            graphsched.compare("workflow", data / name, cluster=cluster, model=model, time_limit=0.3)
+            graphsched.compare("workflow", data / name, cluster=cluster, model=model, iterations=3000)
         )
 
 
@@ -74,7 +74,7 @@ def test_every_method_passes_check_on_every_real_file(data, model):
 def test_work_waits_for_the_clean_hours(model, method):
     curve = [500] * 9 + [50] * 3 + [500] * 12
     instance = make_instance([3600, 3600], [(0, 1, 0)], curves=[curve], deadline=20 * 3600)
-    result = graphsched.solve("workflow", instance, method=method, model=model, time_limit=0.2)
+    result = graphsched.solve("workflow", instance, method=method, model=model, iterations=20_000)
     assert result.objective == pytest.approx(0.1)
 
 
@@ -89,7 +89,7 @@ def test_an_impossible_deadline_gives_the_least_late_schedule(model):
         "workflow",
         make_instance([8, 8], vms=[(0, 1.0), (1, 1.0)], curves=[1, 900], deadline=5),
         model=model,
-        time_limit=0.1,
+        iterations=10_000,
     )
     assert result.violations == ("deadline: the schedule ends at 8 s, after 5 s",)
 

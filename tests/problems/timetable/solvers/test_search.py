@@ -31,23 +31,23 @@ def test_search_finds_the_optimum_that_brute_force_does(seed):
     choices = [[NO_PLACEMENT, *all_placements(class_info)] for class_info in arrays_of(term).classes]
     reports = (check_placements(term, placements) for placements in itertools.product(*choices))
     optimum = min(report.standing for report in reports if breaks_no_rule(report))
-    assert standing(solve(term, start="random", time_limit=0.2)) == optimum
+    assert standing(solve(term, start="random", iterations=20_000)) == optimum
 
 
 def test_search_completes_every_planted_term():
     for term in generated_terms():
-        assert solve(term, time_limit=0.5).feasible
+        assert solve(term, iterations=20_000).feasible
 
 
 def test_search_completes_a_real_term_with_its_students(all_data):
-    result = solve(all_data / "timetable/instances/pu-cs-fal07.xml.gz", time_limit=1)
+    result = solve(all_data / "timetable/instances/pu-cs-fal07.xml.gz", iterations=20_000)
     assert result.feasible
     assert sum(len(each.students) for each in result.solution.classes) > 2002  # It has 2,002 students.
 
 
 def test_two_workers_improve_a_timetable_and_break_no_rule():
     first = solve(method="random")
-    result = solve(initial=first.solution, workers=2, time_limit=0.5)
+    result = solve(initial=first.solution, workers=2, iterations=20_000)
     assert standing(result) < standing(first)
     assert len(result.violations) == result.metrics["unassigned"]
 
@@ -55,7 +55,7 @@ def test_two_workers_improve_a_timetable_and_break_no_rule():
 def test_search_continues_from_a_timetable_and_keeps_pinned_classes():
     first = solve(method="random")
     pinned = first.solution.classes[::3]
-    result = solve(initial=first.solution, pin=[each.id for each in pinned], time_limit=0.3)
+    result = solve(initial=first.solution, pin=[each.id for each in pinned], iterations=20_000)
     without_students = {replace(each, students=()) for each in result.solution.classes}
     assert all(replace(each, students=()) in without_students for each in pinned)
     assert standing(result) < standing(first)
@@ -68,11 +68,11 @@ def test_search_continues_from_a_timetable_and_keeps_pinned_classes():
 
 def test_a_broken_initial_timetable_is_mended_and_a_bad_pin_refused(write):
     path = write("small.xml", SMALL)
-    good = solve(path, time_limit=0.1).solution
+    good = solve(path, iterations=2000).solution
     crowded = replace(good.classes[1], days="1000000", start=110, room="2", students=("1", "2"))
     broken = replace(good, classes=(good.classes[0], crowded, good.classes[2]))
     with pytest.warns(InputWarning, match="break SameAttendees"):
-        assert solve(path, initial=broken, time_limit=0.1).feasible
+        assert solve(path, initial=broken, iterations=2000).feasible
     with pytest.raises(InputError, match="unknown class '9'"):
         solve(path, initial=good, pin="1,9")
     with pytest.raises(InputError, match="give that too"):
@@ -87,7 +87,7 @@ def test_an_impossible_term_gives_the_best_partial_timetable_and_what_blocks_the
     rule = '<distribution type="NotOverlap" required="true"><class id="1"/><class id="3"/></distribution>\n'
     path = write("a.xml", SMALL.replace("</distributions>", rule + "</distributions>"))
     out = tmp_path / "out.xml"
-    assert run("solve", "timetable", path, "--time-limit", 0.2, "--out", out, "--json") == 1
+    assert run("solve", "timetable", path, "--iterations", 2000, "--out", out, "--json") == 1
     answer = json.loads(capsys.readouterr().out)
     (violation,) = answer["violations"]
     assert violation.startswith(
@@ -97,7 +97,7 @@ def test_an_impossible_term_gives_the_best_partial_timetable_and_what_blocks_the
 
 
 def test_a_course_without_enough_seats_is_reported(write):
-    result = solve(write("a.xml", SMALL.replace('id="1" limit="2"', 'id="1" limit="1"')), time_limit=0.1)
+    result = solve(write("a.xml", SMALL.replace('id="1" limit="2"', 'id="1" limit="1"')), iterations=2000)
     (violation,) = result.violations
     assert violation.startswith("student 2, course 1:")
 
@@ -107,7 +107,8 @@ def test_ctrl_c_writes_the_best_timetable_so_far(tmp_path, monkeypatch, capsys):
 
     def anneal_and_interrupt(*arguments):
         real_anneal(*arguments)
-        signal.raise_signal(signal.SIGINT)
+        if arguments[5]:  # The call that only compiles the kernel has 0 steps.
+            signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(search, "anneal", anneal_and_interrupt)
     handler = signal.getsignal(signal.SIGINT)

@@ -52,10 +52,10 @@ def test_search_finds_the_optimum_of_small_instances(model, seed):
         [500, 120],
         carbon_weight=0.6,
     )
-    comparison = graphsched.compare("workflow", instance, methods=["search"], model=model, time_limit=0.5)
+    comparison = graphsched.compare("workflow", instance, methods=["search"], model=model, iterations=100_000)
     assert comparison.bound <= comparison.results["search"].objective == pytest.approx(brute_force(instance))
 
 
 def test_search_finds_the_proven_optimum_of_topcuoglus_example(data, model):
-    result = graphsched.solve("workflow", data / "topcuoglu2002.json", model=model, time_limit=2)
+    result = graphsched.solve("workflow", data / "topcuoglu2002.json", model=model, iterations=1_000_000)
     assert result.metrics["makespan_s"] == 73
