@@ -4,7 +4,9 @@ While work runs that can stop with its best result, `core.stopping.signals` take
 This module imports only the standard library, so that it can be in place before the slow imports begin.
 """
 
+import atexit
 import contextlib
+import gc
 import os
 import select
 import signal
@@ -78,6 +80,9 @@ def watch_for_unanswered_signals(start_up_s: Callable[[], float]) -> None:
     def watch() -> None:
         while not (numbers := receive()):
             pass
+        # Whoever sent it is waiting, and Python's last garbage collection takes a second once torch is
+        # loaded.
+        atexit.register(gc.freeze)
         first_s, start_up_before_s = time.monotonic(), start_up_s()
         while start_up_s() - start_up_before_s < _LONGEST_START_UP_S:
             has_more, _, _ = select.select([reader], [], [], _POLL_S)

@@ -20,7 +20,7 @@ from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Problem
 from graphsched.core.stopping.budget import Budget
 from graphsched.core.stopping.clock import PAUSES
-from graphsched.core.stopping.signals import Interrupted
+from graphsched.core.stopping.signals import Interrupted, stop_requested
 from graphsched.games.problem import GameProblem
 from graphsched.methods import equilibrium
 
@@ -70,7 +70,8 @@ def _run_search(request: Request) -> Answer:
     with contextlib.suppress(
         Interrupted
     ):  # It is raised if a signal comes while the search's kernels compile.
-        return Answer(problem.search_within(instance, start, request.budget(), request.rng))
+        if not stop_requested():
+            return Answer(problem.search_within(instance, start, request.budget(), request.rng))
     return Answer(start)
 
 

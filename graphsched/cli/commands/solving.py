@@ -25,7 +25,7 @@ from graphsched.core.errors import InputError
 from graphsched.core.problem import Report
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.progress import PROGRESS
-from graphsched.core.stopping.signals import Interrupted, stop_on_signals
+from graphsched.core.stopping.signals import Interrupted, stop_on_signals, was_stopped
 from graphsched.io.atomic import is_same_file, is_stream, require_output
 from graphsched.io.figures import image_format
 from graphsched.methods.result import Result
@@ -99,7 +99,7 @@ def solve(
         # metrics under which each was solved.
         if front:
             summary["pareto"] = [{"weight": weight, **each.metrics} for weight, each in front.points.items()]
-        print_summary(summary, as_json)
+        print_summary(_marked(summary, was_stopped()), as_json)
     # `claims_feasible` is False for a method that does not set out to pass the check, such as a game's
     # baseline.
     raise typer.Exit(1 if result.claims_feasible and not result.feasible else 0)
@@ -187,7 +187,7 @@ def compare(
         with solving_progress() if as_json else contextlib.nullcontext():
             summaries = until_stopped(functools.partial(compare_one, *each) for each in inputs)
         if as_json:
-            print_summary({"problem": problem, "instances": summaries}, as_json)
+            print_summary(_marked({"problem": problem, "instances": summaries}, was_stopped()), as_json)
 
 
 def _report_summary(problem: str, report: Report | Result) -> dict[str, Any]:
@@ -204,7 +204,12 @@ def _report_summary(problem: str, report: Report | Result) -> dict[str, Any]:
 def _result_summary(result: Result) -> dict[str, Any]:
     """Return what `solve --json` prints."""
     summary = {**_report_summary(result.problem, result), "method": result.method, "seconds": result.seconds}
-    return {**summary, "interrupted": True} if result.interrupted else summary
+    return _marked(summary, result.interrupted)
+
+
+def _marked(summary: dict[str, Any], interrupted: bool) -> dict[str, Any]:
+    """Add the key `interrupted` to the summary of work that a signal cut short."""
+    return {**summary, "interrupted": True} if interrupted else summary
 
 
 def _comparison_rows(comparison: solving.Comparison, baseline: str) -> Iterator[dict[str, Any]]:

@@ -38,7 +38,7 @@ def test_the_share_is_of_the_time_or_else_of_the_iterations_until_the_time_is_up
     [
         ("workflow", "30x5", {"iterations": 3000, "samples": 3}),
         ("workflow", "30x5", {"iterations": 3000, "deadline": 3e5}),
-        ("workflow", "30x5", {"iterations": 3, "method": "active-search"}),
+        ("jobshop", "10x6", {"iterations": 3, "method": "active-search"}),
         ("timetable", "40", {"iterations": 3000, "start": "random", "workers": 2}),
     ],
 )
