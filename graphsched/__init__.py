@@ -4,6 +4,13 @@ Each command of the command line is a function of the same name here. Torch is i
 is needed. To add a problem of your own, see `graphsched.core`.
 """
 
+# ruff: noqa: E402
+from graphsched.cli.exits import exit_on_signals_if_command
+
+# The imports below take half a second, and run before the command's `main` can handle Ctrl-C. In any other
+# program this does nothing.
+exit_on_signals_if_command()
+
 from graphsched.api.environments import make_env
 from graphsched.api.evaluation import evaluate
 from graphsched.api.instances import inspect, read

@@ -3,15 +3,14 @@
 import contextlib
 import gc
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import validate
+from graphsched.core.stopping.progress import PROGRESS
+from graphsched.io.atomic import reading_instance
 from graphsched.io.tables import naming_unread_columns
-
-if TYPE_CHECKING:
-    pass
 
 
 def read(problem: str, source: Any = None, **options: Any) -> Any:
@@ -32,7 +31,9 @@ def read(problem: str, source: Any = None, **options: Any) -> Any:
         >>> instance = graphsched.read("workflow", carbon_weight=0.75)
     """
     definition = get_problem(problem)
-    with _garbage_collection_paused(), naming_unread_columns():
+    PROGRESS.begin("reading")
+    # No solution or picture may replace the files that the instance comes from.
+    with _garbage_collection_paused(), naming_unread_columns(), reading_instance(source, options):
         return definition.read(source, validate(definition.options, options))
 
 

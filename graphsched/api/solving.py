@@ -18,7 +18,7 @@ from graphsched.core.problem import Report
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.progress import PROGRESS, showing_progress
 from graphsched.core.stopping.signals import Interrupted, interruptible_call, stop_requested
-from graphsched.io.atomic import protect, reading_instance
+from graphsched.io.atomic import protect
 from graphsched.io.paths import bundled
 from graphsched.methods.pareto import Front, trace_front
 from graphsched.methods.result import Result
@@ -255,13 +255,6 @@ def split_options(problem: str, options: Mapping[str, Any]) -> tuple[dict[str, A
     return method_settings, read_options
 
 
-def read_protected(problem: str, source: Any, options: Mapping[str, Any]) -> Any:
-    """Read an instance, and keep solutions and pictures from replacing the files that it comes from."""
-    PROGRESS.begin("reading")
-    with reading_instance(source, options):
-        return read(problem, source, **options)
-
-
 def protect_models(model: "str | Path | Model | None") -> None:
     """Keep solutions and pictures from replacing the shipped models, or the files of this model's run."""
     _protect_shipped_models()
@@ -297,4 +290,4 @@ def _prepare(
     method_settings, read_options = split_options(problem, options)
     solver = Solver(get_problem(problem), model, samples, time_limit, seed, method_settings)
     protect_models(model)
-    return solver, read_protected(problem, source, read_options)
+    return solver, read(problem, source, **read_options)

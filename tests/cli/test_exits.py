@@ -97,6 +97,15 @@ def test_a_signal_while_reading_ends_with_one_message(number, tmp_path):
         assert last_words(process) == (128 + number, [f"interrupted by {number.name}\n"])
 
 
+def test_a_signal_while_the_package_is_imported_ends_with_one_message(write, tmp_path):
+    write("numpy.py", "import sys, time\nprint('ready', file=sys.stderr)\ntime.sleep(600)")
+    environment = os.environ | {"PYTHONPATH": str(Path(graphsched.__file__).parents[1])}
+    words = [sys.executable, "-m", "graphsched", "--help"]
+    with subprocess.Popen(words, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        signal_when_ready(process, signal.SIGINT)
+        assert last_words(process) == (130, ["interrupted by SIGINT\n"])
+
+
 def test_a_signal_during_one_long_call_of_the_compiler_ends_with_one_message(write):
     with command(HANGS, "solve", "relay", write("a.json", "{}"), "--method", "compiles") as process:
         signal_when_ready(process, signal.SIGTERM)

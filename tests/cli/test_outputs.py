@@ -59,7 +59,8 @@ def test_a_bad_output_is_refused_before_any_method_runs(flags, message, inputs, 
 
 
 def test_a_result_is_saved_over_old_results_but_not_over_inputs(inputs):
-    result = graphsched.solve("workflow", "tasks.csv", cluster="cluster.toml", method="heft", model="run")
+    instance = graphsched.read("workflow", "tasks.csv", cluster="cluster.toml")
+    result = graphsched.solve("workflow", instance, method="heft", model="run")
     for save, path in [(result.save, "carbon.csv"), (result.plot, "hard.png"), (result.save, "model.csv")]:
         with pytest.raises(InputError, match="is an input"):
             save(path)

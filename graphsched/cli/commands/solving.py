@@ -65,7 +65,7 @@ def solve(
         image_format(plot)  # Raises if the suffix is not that of a picture format.
 
     with solving_progress():
-        instance = solving.read_protected(problem, source, read_options)
+        instance = instances.read(problem, source, **read_options)
     # Only now is it known which files the input names.
     solving.protect_models(model)
     for path in filter(None, (out, plot, history)):
@@ -159,7 +159,7 @@ def compare(
         raise InputError("a history is of one run, so --history and --resume are for solve")
     # All inputs are read first, so that a bad one fails before any is solved.
     with solving_progress():
-        read_instances = [solving.read_protected(problem, path, read_options) for path in paths]
+        read_instances = [instances.read(problem, path, **read_options) for path in paths]
     baseline = get_problem(problem).best_baseline
     method_names = list(dict.fromkeys([*methods.replace(",", " ").split(), baseline])) if methods else None
 

@@ -44,6 +44,7 @@ class Timetable:
         slots: The number of slots in a day, for showing clock times.
         unplaced: The ids of the unplaced classes, for display. The checker does not rely on it.
         seconds: How long the solver ran. The competition's solution format records it.
+        workers: How many workers searched for it, which that format records as its cores.
     """
 
     name: str = field(compare=False)
@@ -51,3 +52,4 @@ class Timetable:
     slots: int = field(default=288, compare=False)
     unplaced: tuple[str, ...] = field(default=(), compare=False)
     seconds: float = field(default=0.0, compare=False)
+    workers: int = field(default=1, compare=False)

@@ -120,7 +120,7 @@ def _build_solution_xml(timetable: Timetable) -> ElementTree.Element:
         name=timetable.name,
         # `seconds` is how long the solver ran.
         runtime=f"{timetable.seconds:.1f}",
-        cores="1",
+        cores=str(timetable.workers),
         technique="graphsched",
         author="",
         institution="",

@@ -17,6 +17,7 @@ during annealing every worker takes.
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generato
     leader, *others = sorted(workers, key=lambda worker: worker.best.standing)
     heat = _INITIAL_TIMETABLE_HEAT if start is term.initial else 1.0
     leader.anneal(heat, [worker.state for worker in others])
-    return to_timetable(term, leader.best, clock() - began_s)
+    return replace(to_timetable(term, leader.best, clock() - began_s), workers=len(workers))
 
 
 class _Pacer:
