@@ -1,4 +1,4 @@
-"""The settings for reading a job shop file. Each field is a flag, and its docstring is the help text."""
+"""The job shop's settings. Each field is a flag, and its docstring is the help text."""
 
 from typing import Literal
 
@@ -20,3 +20,10 @@ class Options(Settings):
     """The layout of a file that reads either way. Give plain if jobs do not each visit every machine once."""
     first_machine: int | None = Field(default=None, ge=0, le=1)
     """Whether machines count from 0 or 1, in a file that uses neither machine 0 nor the highest."""
+
+
+class MethodSettings(Settings):
+    """The settings of the method `search`."""
+
+    start: Literal["policy", "mwkr", "mor", "spt", "random"] = "policy"
+    """The method whose schedule search starts from. Default policy."""

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphsched.core import Env, Graph, InputError, Problem, Report, Tier, example
+from graphsched.core import Budget, Env, Graph, InputError, Problem, Report, Tier, example
 from graphsched.problems.jobshop.check import check
 from graphsched.problems.jobshop.formats.instances import read_shop, write_shop
 from graphsched.problems.jobshop.formats.solutions import read_schedule, write_schedule
@@ -18,12 +18,13 @@ from graphsched.problems.jobshop.mdp.env import VectorEnv
 from graphsched.problems.jobshop.mdp.graph import SCHEMA, build_graph
 from graphsched.problems.jobshop.mdp.raw import env as raw_env
 from graphsched.problems.jobshop.mdp.raw import graph as raw_graph
-from graphsched.problems.jobshop.options import Options
+from graphsched.problems.jobshop.options import MethodSettings, Options
 from graphsched.problems.jobshop.plot import plot
 from graphsched.problems.jobshop.solution import Schedule
 from graphsched.problems.jobshop.solvers import cpsat
 from graphsched.problems.jobshop.solvers.baselines import BASELINES
 from graphsched.problems.jobshop.solvers.bound import lower_bound
+from graphsched.problems.jobshop.solvers.search import search
 
 
 class JobShopProblem(Problem[Shop, Schedule]):
@@ -35,6 +36,7 @@ class JobShopProblem(Problem[Shop, Schedule]):
     name = "jobshop"
     schema = SCHEMA
     options = Options
+    method_settings = MethodSettings
     generator_settings = GeneratorSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         "sizes": ["8-20x5-12"],
@@ -45,6 +47,8 @@ class JobShopProblem(Problem[Shop, Schedule]):
     baselines = MappingProxyType(BASELINES)
     best_baseline = "mwkr"  # The dispatching rule "most work remaining".
     solvers = MappingProxyType({"cpsat": cpsat.solve})
+    has_search = True
+    default_method = "policy"
 
     def read(self, source: Any, options: Options) -> Shop:
         if source is None:
@@ -96,6 +100,29 @@ class JobShopProblem(Problem[Shop, Schedule]):
 
     def plot(self, instance: Shop, solution: Schedule, figure: Any) -> None:
         plot(instance, solution, figure)
+
+    def search_start(
+        self, instance: Shop, settings: MethodSettings, rng: np.random.Generator
+    ) -> Schedule | None:
+        # A user's subclass may have other settings, without `start`. None asks for the policy's schedule.
+        start = getattr(settings, "start", "policy")
+        return BASELINES[start](instance, rng) if start in BASELINES else None
+
+    def search(self, instance: Shop, start: Schedule, seconds: float, rng: np.random.Generator) -> Schedule:
+        # Not through `self.search_within`, which in a user's subclass may lead back to this method.
+        return _checked_search(instance, start, Budget(seconds), rng)
+
+    def search_within(
+        self, instance: Shop, start: Schedule, budget: Budget, rng: np.random.Generator
+    ) -> Schedule:
+        return _checked_search(instance, start, budget, rng)
+
+
+def _checked_search(shop: Shop, start: Schedule, budget: Budget, rng: np.random.Generator) -> Schedule:
+    """Search from `start`, unless it breaks a rule: the compiled search relies on a feasible start."""
+    if violations := check(shop, start).violations:
+        raise InputError(f"search needs a feasible schedule to start from, but {violations[0]}")
+    return search(shop, start, budget, rng)
 
 
 class RawJobShopProblem(JobShopProblem):

@@ -1,1 +1,1 @@
-"""Job shop methods that need no network: dispatching rules, a lower bound and an exact solver."""
+"""Job shop methods without a network: dispatching rules, a lower bound, tabu search and an exact solver."""

@@ -9,12 +9,14 @@ remaining" (`mwkr`). The horizon is its makespan, and no makespan is below `lowe
 has an operation's `job`, its `index` in that job, its `machine`, `start` and `end`.
 """
 
+import math
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphsched.core import import_extra, note, warn
+from graphsched.core import Budget, import_extra, note, warn
 from graphsched.problems.jobshop.instance import Shop
 from graphsched.problems.jobshop.solution import Placement, Schedule
 from graphsched.problems.jobshop.solvers.baselines import BASELINES
@@ -22,6 +24,12 @@ from graphsched.problems.jobshop.solvers.bound import lower_bound
 
 _THREADS = 8
 """CP-SAT's full mix of strategies needs this many threads, and does better than one even on a single core."""
+_POLL_S = 0.1
+
+
+def _is_signalled() -> bool:
+    """Say whether Ctrl-C or SIGTERM has asked for a stop. Nothing else spends a budget without limits."""
+    return Budget(math.inf).spent() >= 1
 
 
 class _OperationVariables(NamedTuple):
@@ -64,13 +72,16 @@ def _add_operation(
 def _add_shop(model: Any, shop: Shop, hint: Schedule) -> list[_OperationVariables]:
     """Add the whole shop to an empty model, and return the variables in the order of `hint.operations`.
 
-    The hint must list each job's operations together and in order. Its makespan bounds all times.
+    The hint must list each job's operations together and in order. Its makespan bounds all times. After a
+    signal, the model is left unfinished.
     """
     horizon = int(max(placement.end for placement in hint.operations))
     makespan = model.new_int_var(lower_bound(shop), horizon, "")
     intervals_by_machine: dict[int, list[Any]] = defaultdict(list)
     operations: list[_OperationVariables] = []
     for placement in hint.operations:
+        if _is_signalled():
+            break
         route = shop.routes[placement.job]
         operation = _add_operation(model, placement, route[placement.index], horizon, intervals_by_machine)
         if placement.index > 0:
@@ -85,6 +96,24 @@ def _add_shop(model: Any, shop: Shop, hint: Schedule) -> list[_OperationVariable
     return operations
 
 
+def _solve_until_signal(solver: Any, model: Any) -> Any:
+    """Run the solver, stop it early on a signal, and return its status.
+
+    It runs in a thread, because Python handles signals only in the main one, and not during a call into C++.
+    """
+    solver.parameters.catch_sigint_signal = False  # CP-SAT would replace our handler, and not put it back.
+    with ThreadPoolExecutor(1) as pool:
+        solving = pool.submit(solver.solve, model)
+        try:
+            while not (solving.done() or _is_signalled()):
+                wait([solving], _POLL_S)
+        finally:
+            while not solving.done():  # A request to stop is lost if the solver has not begun yet.
+                solver.stop_search()
+                wait([solving], _POLL_S)
+    return solving.result()
+
+
 def solve(shop: Shop, seconds: float, rng: np.random.Generator) -> Schedule:
     """Return the best schedule that CP-SAT finds in `seconds`, starting from most-work-remaining dispatch."""
     # This imports the module, or says that the method "cpsat" needs the extra "ortools" to be installed.
@@ -97,10 +126,13 @@ def solve(shop: Shop, seconds: float, rng: np.random.Generator) -> Schedule:
     solver.parameters.max_time_in_seconds = seconds
     solver.parameters.num_workers = _THREADS
     solver.parameters.random_seed = int(rng.integers(2**31))
-    if solver.solve(model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-        warn(f"CP-SAT did not get past its start in {seconds:g} s, so this is the schedule of mwkr")
+    if _is_signalled() or _solve_until_signal(solver, model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        when = "before it was stopped" if _is_signalled() else f"in {seconds:g} s"
+        warn(f"CP-SAT did not get past its start {when}, so this is the schedule of mwkr")
         return hint
-    note(f"CP-SAT proved that no makespan is below {solver.best_objective_bound:.0f}")
+    note(
+        f"CP-SAT, with {_THREADS} workers, proved that no makespan is below {solver.best_objective_bound:.0f}"
+    )
 
     placements = []
     for hinted, operation in zip(hint.operations, operations, strict=True):
