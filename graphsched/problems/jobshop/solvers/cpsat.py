@@ -22,8 +22,8 @@ from graphsched.problems.jobshop.solution import Placement, Schedule
 from graphsched.problems.jobshop.solvers.baselines import BASELINES
 from graphsched.problems.jobshop.solvers.bound import lower_bound
 
-_THREADS = 8
-"""CP-SAT's full mix of strategies needs this many threads, and does better than one even on a single core."""
+_MOST_WORKERS = 8
+"""CP-SAT's full mix of strategies needs this many workers, each of which is a thread."""
 _POLL_S = 0.1
 
 
@@ -96,6 +96,18 @@ def _add_shop(model: Any, shop: Shop, hint: Schedule) -> list[_OperationVariable
     return operations
 
 
+def _set_strategy(parameters: Any) -> None:
+    """Give the solver a worker for each core, and the strategies that find short schedules soonest."""
+    from loky import cpu_count  # It counts only the cores that this process may use.
+
+    parameters.num_workers = min(cpu_count(), _MOST_WORKERS)
+    parameters.cp_model_probing_level = 0  # On a flexible shop, probing can take the whole time limit.
+    if parameters.num_workers < _MOST_WORKERS:
+        # By default the first workers solve linear relaxations, which raise the bound but slow the search.
+        parameters.linearization_level = 0
+        parameters.subsolvers.extend(["no_lp", "default_lp"])
+
+
 def _solve_until_signal(solver: Any, model: Any) -> Any:
     """Run the solver, stop it early on a signal, and return its status.
 
@@ -124,15 +136,14 @@ def solve(shop: Shop, seconds: float, rng: np.random.Generator) -> Schedule:
 
     solver = cp_model.CpSolver()
     solver.parameters.max_time_in_seconds = seconds
-    solver.parameters.num_workers = _THREADS
+    _set_strategy(solver.parameters)
     solver.parameters.random_seed = int(rng.integers(2**31))
     if _is_signalled() or _solve_until_signal(solver, model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         when = "before it was stopped" if _is_signalled() else f"in {seconds:g} s"
         warn(f"CP-SAT did not get past its start {when}, so this is the schedule of mwkr")
         return hint
-    note(
-        f"CP-SAT, with {_THREADS} workers, proved that no makespan is below {solver.best_objective_bound:.0f}"
-    )
+    workers, bound = solver.parameters.num_workers, solver.best_objective_bound
+    note(f"CP-SAT (workers: {workers}) proved that no makespan is below {bound:.0f}")
 
     placements = []
     for hinted, operation in zip(hint.operations, operations, strict=True):

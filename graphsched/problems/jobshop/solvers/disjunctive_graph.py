@@ -107,6 +107,12 @@ def larger(a: float, b: float) -> float:
 
 
 @inline
+def signed(index: int) -> int:
+    """Return a stored index as an int64, to calculate with. In a kernel, `int` would leave it unsigned."""
+    return np.int64(index)  # type: ignore[return-value]
+
+
+@inline
 def operation_at(graph: DisjunctiveGraph, slot: int) -> int:
     """Return the operation in a slot, or `graph.none`."""
     return graph.sequence[np.uint64(slot)]
@@ -179,7 +185,7 @@ def load(graph: DisjunctiveGraph, order: np.ndarray, option: np.ndarray) -> floa
 @inline
 def _slide(graph: DisjunctiveGraph, operation: int, target_slot: int) -> None:
     """Put an operation into another slot of its machine. Those in between close the gap."""
-    slot = np.int64(graph.slot[operation])
+    slot = signed(graph.slot[operation])
     step = 1 if target_slot > slot else -1
     while slot != target_slot:
         passed = operation_at(graph, slot + step)
@@ -204,7 +210,7 @@ def _carry_past(graph: DisjunctiveGraph, direction: Direction, step: int, rank: 
         new_rank = np.uint64(rank + (distance - count) * step)
         order[new_rank], graph.rank[operation] = operation, new_rank
         carried[np.uint64(count)], is_carried[operation] = operation, depends
-        count += np.int64(depends)
+        count += signed(depends)
     for index in range(count):
         operation, new_rank = carried[index], np.uint64(last_rank - (count - 1 - index) * step)
         order[new_rank], graph.rank[operation], is_carried[operation] = operation, new_rank, 0
@@ -217,7 +223,7 @@ def move_operation(graph: DisjunctiveGraph, operation: int, option: int, slot: i
     if option != graph.option[operation]:
         old_machine = graph.option_machine[graph.option[operation]]
         graph.end_slot[old_machine] -= 1
-        _slide(graph, operation, np.int64(graph.end_slot[old_machine]))
+        _slide(graph, operation, signed(graph.end_slot[old_machine]))
         graph.sequence[graph.end_slot[old_machine]] = graph.none
         _append(graph, operation, option)
     _slide(graph, operation, slot)
@@ -225,11 +231,11 @@ def move_operation(graph: DisjunctiveGraph, operation: int, option: int, slot: i
     _link(graph, previous, operation)
     _link(graph, operation, following)
 
-    first_rank = last_rank = np.int64(graph.rank[operation])
+    first_rank = last_rank = signed(graph.rank[operation])
     if previous != graph.none and graph.rank[previous] > last_rank:
-        last_rank = np.int64(graph.rank[previous])
+        last_rank = signed(graph.rank[previous])
         _carry_past(graph, graph.forward, 1, first_rank, last_rank)
     elif following != graph.none and graph.rank[following] < first_rank:
-        first_rank = np.int64(graph.rank[following])
+        first_rank = signed(graph.rank[following])
         _carry_past(graph, graph.backward, -1, last_rank, first_rank)
     _renew_lengths(graph, first_rank, last_rank)

@@ -24,6 +24,7 @@ from graphsched.problems.jobshop.solvers.disjunctive_graph import (
     DisjunctiveGraph,
     larger,
     operation_at,
+    signed,
 )
 
 _MOVE = record("operation option slot", "estimate")
@@ -107,7 +108,7 @@ def _best_insertion(graph: DisjunctiveGraph, machine: int, ready: float, rest: f
     the other, and the best slot is among those.
     """
     end, path_from = graph.forward.length, graph.backward.length
-    slot, end_slot = np.int64(graph.first_slot[machine]), np.int64(graph.end_slot[machine])
+    slot, end_slot = signed(graph.first_slot[machine]), signed(graph.end_slot[machine])
     while slot < end_slot:
         middle = (slot + end_slot) >> 1
         if end[operation_at(graph, middle)] > ready:
@@ -132,7 +133,7 @@ def _add_machine_changes(
     """Add a move to each other machine that can run an operation, and return the new count of moves."""
     forward, backward = graph.forward, graph.backward
     ready, rest = forward.length[forward.job_link[operation]], backward.length[backward.job_link[operation]]
-    for option in range(np.int64(graph.first_option[operation]), np.int64(graph.first_option[operation + 1])):
+    for option in range(signed(graph.first_option[operation]), signed(graph.first_option[operation + 1])):
         if option != graph.option[operation]:
             slot, path = _best_insertion(graph, graph.option_machine[option], ready, rest)
             time = graph.option_time[option]
@@ -164,7 +165,7 @@ def list_moves(
     forward, backward = graph.forward, graph.backward
     is_flexible = len(graph.option_time) > graph.none
     operation = _critical_end(graph, makespan, rng)
-    last_slot, ends_path, count = np.int64(graph.slot[operation]), True, 0
+    last_slot, ends_path, count = signed(graph.slot[operation]), True, 0
     while True:
         if is_flexible:
             count = _add_machine_changes(graph, operation, work_weight, moves, count)
@@ -175,7 +176,7 @@ def list_moves(
             operation = on_machine
             continue
         # Nothing is gained by another first operation in the path's first block, or another last in its last.
-        first_slot, begins_path = np.int64(graph.slot[operation]), in_job == graph.none
+        first_slot, begins_path = signed(graph.slot[operation]), in_job == graph.none
         if first_slot < last_slot:
             if not begins_path:
                 count = _add_block_moves(graph, forward, backward, 1, (first_slot, last_slot), moves, count)
@@ -185,4 +186,4 @@ def list_moves(
         if begins_path:
             return count
         operation = in_job
-        last_slot, ends_path = np.int64(graph.slot[operation]), False
+        last_slot, ends_path = signed(graph.slot[operation]), False

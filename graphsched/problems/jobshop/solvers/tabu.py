@@ -23,6 +23,7 @@ from graphsched.problems.jobshop.solvers.disjunctive_graph import (
     makespan_of,
     move_operation,
     operation_at,
+    signed,
 )
 from graphsched.problems.jobshop.solvers.neighbourhood import list_moves, room_for_moves
 
@@ -82,7 +83,7 @@ def new_run(graph: DisjunctiveGraph, patience: int, work_weight: float) -> TabuR
 @inline
 def _restores(graph: DisjunctiveGraph, run: TabuRun, move: np.record, place: int) -> bool:
     """Say whether a move within a machine would bring back the sequence at this place of the tabu list."""
-    entry, origin = run.tabu_entries[place], np.int64(graph.slot[move.operation])
+    entry, origin = run.tabu_entries[place], signed(graph.slot[move.operation])
     low, high = min(origin, move.slot), max(origin, move.slot)
     if entry.last_slot < low or entry.first_slot > high:
         return False
@@ -116,7 +117,7 @@ def _forbid_return(graph: DisjunctiveGraph, run: TabuRun, move: np.record, rng: 
     if move.option != option:
         run.option_expiry[option] = expiry
         return
-    machine, origin = graph.option_machine[option], np.int64(graph.slot[move.operation])
+    machine, origin = graph.option_machine[option], signed(graph.slot[move.operation])
     place = iteration % _TABU_LIST_SIZE
     entry = run.tabu_entries[place]
     entry.first_slot, entry.last_slot = min(origin, move.slot), max(origin, move.slot)

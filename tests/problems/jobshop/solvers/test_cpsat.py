@@ -60,6 +60,14 @@ def test_after_an_early_signal_it_says_that_the_schedule_is_its_start():
         assert PROBLEM.solvers["cpsat"](TWO_JOBS, NO_LIMIT_S, rng) == PROBLEM.baselines["mwkr"](TWO_JOBS, rng)
 
 
+@pytest.mark.parametrize(("cores", "workers"), [(1, 1), (4, 4), (64, 8)])
+def test_it_runs_a_worker_on_each_core_and_says_how_many(cores, workers, monkeypatch, caplog):
+    monkeypatch.setattr("loky.cpu_count", lambda: cores)
+    with caplog.at_level("INFO", "graphsched"):
+        assert graphsched.solve("jobshop", TWO_JOBS, method="cpsat", time_limit=NO_LIMIT_S).objective == 6
+    assert f"(workers: {workers}) proved that no makespan is below 6" in caplog.text
+
+
 def test_without_ortools_the_error_says_how_to_install_it_and_compare_goes_on(monkeypatch):
     monkeypatch.setitem(sys.modules, "ortools.sat.python.cp_model", None)
     with pytest.raises(InputError, match=r"pip install 'graphsched\[ortools\]'"):
