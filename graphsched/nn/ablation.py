@@ -5,18 +5,20 @@ A schema's `hidden` names the features that a network must read as 0, and `visib
 its live edges, or None.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from graphsched.core.env import Decisions, GraphBatch
-from graphsched.core.schema import Edges, Graph, Schema
+from graphsched.core.schema import Edges, EdgeType, Graph, Schema
 from graphsched.nn.batch import as_batch
 
 
 class FeatureMask:
-    """Sets the features of decisions to 0 that a schema hides. The encoder does the same for the graph's."""
+    """Sets the features of decisions to 0 that a schema hides."""
 
     def __init__(self, schema: Schema) -> None:
         self._hides_any = bool(schema.hidden)
@@ -39,6 +41,24 @@ class FeatureMask:
             context=decisions.context * self._context[role],
             edges=edges._replace(features=edges.features * self._live_edge[role]) if edges else None,
         )
+
+
+class GraphFeatureMask:
+    """Does the same for the features of nodes and edges. `live_counts` counts each node type's live ones."""
+
+    def __init__(self, schema: Schema, live_counts: Mapping[str, int]) -> None:
+        # An edge type's features go by the name of its relation, which is the middle of its three parts.
+        masks: dict[str | EdgeType, np.ndarray] = {
+            edge_type: schema.visible(edge_type[1], count) for edge_type, count in schema.edges.items()
+        }
+        for node_type, count in schema.nodes.items():
+            live = schema.visible(node_type, live_counts.get(node_type, 0))
+            masks[node_type] = np.append(schema.visible(node_type, count), live)
+        self._visible = {kind: torch.from_numpy(mask) for kind, mask in masks.items() if not mask.all()}
+
+    def __call__(self, kind: str | EdgeType, features: Tensor) -> Tensor:
+        """Return the features [rows, columns] of a node type or an edge type without the hidden ones."""
+        return features * self._visible[kind].to(features.device) if kind in self._visible else features
 
 
 def shuffle_edges(graphs: Sequence[Graph], rng: np.random.Generator) -> GraphBatch:

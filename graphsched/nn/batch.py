@@ -11,11 +11,13 @@ episode, `node_ids` gives the numbers that the remaining ones had in the instanc
 `attributes` are named columns that are not features, such as the lengths that a scan adds up.
 """
 
+import copy
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import HeteroData
+from torch_geometric.data import Data, HeteroData
 
 from graphsched.core.arrays import offsets_of
 from graphsched.core.env import GraphBatch
@@ -24,6 +26,40 @@ from graphsched.nn.segments import Segments, select_segments
 
 NodeOffsets = Mapping[str, np.ndarray]
 """int64 [graphs + 1] for each node type: where each graph's nodes begin in a batch."""
+
+
+class HeteroGraphs(HeteroData):
+    """Our `HeteroData`: one graph, or a batch of them. PyG's loaders keep this class in their batches."""
+
+    @property
+    def num_graphs(self) -> int:
+        """The number of graphs, as in PyG's `Batch`."""
+        nodes = self.node_stores[0]
+        return len(nodes.ptr) - 1 if "ptr" in nodes else 1
+
+    def to_homogeneous(
+        self,
+        node_attrs: list[str] | None = None,
+        edge_attrs: list[str] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Data:
+        """Do as PyG does, but pad each edge type's `edge_attr` with zeros to the widest, as PyG pads `x`.
+
+        Nodes and edges have one set of names in the result. So by default an edge attribute that nodes have
+        too, such as `length`, gets the prefix "edge_".
+        """
+        data = copy.copy(self)
+        tables = [edges for edges in data.edge_stores if "edge_attr" in edges and edges.edge_attr.dim() == 2]
+        width = max((edges.edge_attr.shape[1] for edges in tables), default=0)
+        for edges in tables:
+            edges.edge_attr = torch.nn.functional.pad(edges.edge_attr, (0, width - edges.edge_attr.shape[1]))
+        if edge_attrs is None:
+            node_keys = {key for nodes in data.node_stores for key in nodes}
+            for edges in data.edge_stores:
+                for key in sorted(node_keys.intersection(edges)):
+                    edges[f"edge_{key}"] = edges.pop(key)
+        return HeteroData.to_homogeneous(data, node_attrs, edge_attrs, *args, **kwargs)
 
 
 def node_offsets_of(graphs: Sequence[Graph]) -> NodeOffsets:
@@ -86,7 +122,7 @@ def collate(schema: Schema, graphs: Sequence[Graph]) -> HeteroData:
         The batch, with `x`, `batch` and `ptr` for each node type, `edge_index` and `edge_attr` for each edge
         type, and the graphs' further attributes.
     """
-    batch, data = as_batch(graphs), HeteroData()
+    batch, data = as_batch(graphs), HeteroGraphs()
     stacked, offsets = batch.stacked, batch.offsets
     for node_type in schema.nodes:
         nodes = data[node_type]
@@ -104,6 +140,11 @@ def collate(schema: Schema, graphs: Sequence[Graph]) -> HeteroData:
         for name, column in columns.items():
             data[kind][name] = torch.from_numpy(column)
     return data
+
+
+def graph_segments(data: HeteroData, node_type: str) -> Segments:
+    """Group a batch's nodes of one type by their graph."""
+    return Segments(data[node_type].batch, data[node_type].ptr.diff())
 
 
 def with_live_features(graph: Graph, live_features: Mapping[str, np.ndarray]) -> Graph:

@@ -1,6 +1,6 @@
 """The Q-function of the DDPG family: an encoder of its own, with a head for each role.
 
-PPO's state-value critic is a different network, and is part of `Head` in `nn/heads.py`.
+PPO's state-value critic is a different network, and is part of each `Head` in `nn/heads/`.
 
 By `Role.action`, an agent chooses a candidate ("choice"), chooses one and a continuous action for it
 ("choice+value"), or gives a continuous action to each of its candidates ("values"). In the last case several
@@ -27,7 +27,7 @@ from graphsched.core.schema import Graph, Role, Schema
 from graphsched.nn.batch import NodeOffsets, collate, mean_embeddings
 from graphsched.nn.critic_adjacency import CriticAdjacency, candidate_edge_types
 from graphsched.nn.decisions import DecisionTensors
-from graphsched.nn.encoders.encoder import Encoder
+from graphsched.nn.encoders.user_encoder import build_encoder
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 
@@ -217,7 +217,7 @@ class Critic(nn.Module):
     def __init__(self, schema: Schema, settings: NetworkSettings, agents: Mapping[str, int]) -> None:
         super().__init__()
         self.schema = schema
-        self.encoder = Encoder(schema, settings)
+        self.encoder = build_encoder(schema, settings)
         self.role_heads = [
             CriticHead(schema, role, settings, agents.get(role.agent or "", 1)) for role in schema.roles
         ]

@@ -26,7 +26,10 @@ from graphsched.nn.segments import Segments, select_segments
 
 
 class DecisionTensors(NamedTuple):
-    """The input of a head: decisions whose nodes are numbered across a whole batch of graphs."""
+    """The input of a head: decisions whose nodes are numbered across a whole batch of graphs.
+
+    There are D decisions, whose C candidates lie one after another.
+    """
 
     segments: Segments
     """Groups the candidates by decision."""

@@ -27,6 +27,7 @@ from graphsched.nn.batch import collate, node_offsets_of, with_live_features
 from graphsched.nn.critic import Critic
 from graphsched.nn.critic_adjacency import CriticAdjacency, critic_adjacency
 from graphsched.nn.decisions import DecisionTensors, decision_tensors
+from graphsched.nn.heads.mlp import MlpHead
 from graphsched.nn.policy import Policy
 from graphsched.nn.settings import NetworkSettings
 
@@ -90,6 +91,8 @@ class GraphNetworks:
     would carry them to other agents. The critic's encoder never gets them: its head passes beliefs and
     actions along the edges itself, so the embeddings can be reused between gradient steps.
 
+    Both networks stay in eval mode. Dropout would make pure actions random, and BatchNorm has only one graph.
+
     Args:
         schema: The game's schema, which has one role.
         settings: The shape of both networks. Its `refresh` is ignored.
@@ -117,16 +120,16 @@ class GraphNetworks:
         self._policy = Policy.for_graph(schema, live_settings if full_observation else static_settings, graph)
         # `agents` counts the agents that have heads of their own. It is empty if they share one.
         self._critic = Critic(schema, static_settings, self._policy.agents)
-        # The actors start with scaled actions of exactly 0. `role_heads[0]` are the heads of the only role,
-        # and a head's `mean` is its last layer, which gives the continuous actions.
+        # The built-in actors start with scaled actions of exactly 0. `role_heads[0]` are the heads of the
+        # only role, and a head's `mean` is its last layer, which gives the continuous actions.
         for head in self._policy.role_heads[0]:
-            if head.mean:
+            if isinstance(head, MlpHead) and head.mean:
                 nn.init.zeros_(head.mean.weight)
                 nn.init.zeros_(head.mean.bias)
         self._actor_identities = _node_identities(graph, settings.width)
         self._critic_identities = _node_identities(graph, settings.width)
-        self.actor: nn.Module = nn.ModuleList([self._policy, self._actor_identities])
-        self.critic: nn.Module = nn.ModuleList([self._critic, self._critic_identities])
+        self.actor: nn.Module = nn.ModuleList([self._policy, self._actor_identities]).eval()
+        self.critic: nn.Module = nn.ModuleList([self._critic, self._critic_identities]).eval()
 
         self._node_offsets = node_offsets_of([graph])
         self._static_data = collate(schema, [graph])

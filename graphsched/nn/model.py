@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -19,11 +20,14 @@ from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import FileFields, Settings, merged, validate
-from graphsched.io.atomic import write_atomic
+from graphsched.games.problem import GameProblem
+from graphsched.io.atomic import record_input, write_atomic
 from graphsched.io.documents import require_format
 from graphsched.io.paths import bundled
+from graphsched.nn.batch import with_live_features
 from graphsched.nn.policy import Policy
 from graphsched.nn.settings import NetworkSettings
+from graphsched.nn.user_modules import evaluating
 
 FORMAT = 1
 """The version of the file format."""
@@ -35,9 +39,9 @@ LATEST = "latest.safetensors"
 """The file name of the checkpoint, in a run folder."""
 RECIPE = "recipe.toml"
 """The file name of the recipe, in a run folder."""
-UNSTATED = {"network": {"message_width": 0, "control_reads_expert_edges": False}}
+UNSTATED = {"network": {"message_width": 0, "control_reads_expert_edges": False, "head": "mlp"}}
 """The settings that a stored model or run was made with if its file does not state them: no messages along
-live edges, and a control that does not read those edges' expert features."""
+live edges, a control that does not read those edges' expert features, and the built-in head."""
 
 _HEADER_KEY = "graphsched"
 _POLICY_PREFIX = "policy."
@@ -80,6 +84,38 @@ class Model:
     features: Tier = "expert"
     drop_features: tuple[str, ...] = ()
 
+    def embed(self, source: Any = None, **options: Any) -> dict[str, torch.Tensor]:
+        """Return the encoder's node embeddings of an instance, as it is before the first decision.
+
+        Args:
+            source: An instance, a path, anything else that `graphsched.read` takes, or None for the bundled
+                example.
+            **options: The problem's options.
+
+        Returns:
+            For each node type of the model's tier of features, a float32 tensor [nodes, width] without
+                gradients. Its rows are in the order of the instance's graph.
+
+        Raises:
+            InputError: If the instance cannot be read, or is a game without features.
+
+        Examples:
+            >>> embeddings = graphsched.load_model("jobshop").embed()
+            >>> sorted(embeddings)
+            ['job', 'machine', 'operation']
+        """
+        problem = get_problem(self.problem)
+        instance = problem.read(source, validate(problem.options, options))
+        problem, policy = problem.with_features(self.features), self.policy
+        if isinstance(problem, GameProblem) and not problem.has_features(instance):
+            raise InputError(problem.no_features_reason)
+        graph = problem.graph(instance)
+        if policy.settings.live_counts(policy.schema) and not policy.settings.follows_state(policy.schema):
+            env = problem.rehearsal([instance], 1, np.random.default_rng(0), self.env)
+            graph = with_live_features(graph, env.live(0))
+        with evaluating(policy):
+            return policy.embeddings_and_tails([graph])[0]
+
     def save(self, path: str | Path) -> None:
         """Write a model file that `load_model` opens.
 
@@ -119,7 +155,8 @@ def write_model(
     )
     metadata = {_HEADER_KEY: json.dumps({"format": FORMAT, **header.model_dump(mode="json")})}
     tensors = {**policy.state_dict(prefix=_POLICY_PREFIX), **extra_tensors}
-    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # They are copied, since safetensors refuses tensors that share memory, as a user's tied weights do.
+    on_cpu = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     write_atomic(path, save(on_cpu, metadata))
 
 
@@ -133,7 +170,8 @@ def read_model(path: Path) -> ModelFile:
         The model on the CPU, with whatever else the file holds.
 
     Raises:
-        InputError: If the file is damaged, has a newer format, or was trained on other features.
+        InputError: If the file is damaged, has a newer format, was trained on other features, or has a
+            weight that is not finite.
     """
     try:
         with safe_open(path, "pt") as file:
@@ -155,13 +193,23 @@ def read_model(path: Path) -> ModelFile:
         # The schema with the features hidden that this model does not read.
         schema = problem.schema.restricted(header.features, header.drop_features)
         policy = Policy(schema, header.network, header.agents).eval()
+    weights = pop_with_prefix(tensors, _POLICY_PREFIX)
+    _require_finite(weights, policy, path)
     try:
-        policy.load_state_dict(pop_with_prefix(tensors, _POLICY_PREFIX))
+        policy.load_state_dict(weights)
     except RuntimeError:
         raise InputError("its weights do not fit the network that its header describes", path) from None
     env_settings = validate(problem.env_settings, header.env, path)
     model = Model(header.problem, policy, env_settings, header.features, header.drop_features)
     return ModelFile(model, header.notes, tensors)
+
+
+def _require_finite(weights: Mapping[str, torch.Tensor], untrained: Policy, path: Path) -> None:
+    """Refuse the weights of a run that diverged. A tensor that starts infinite, like a mask, may stay so."""
+    for name, initial in untrained.state_dict().items():
+        if name in weights and not weights[name].isfinite().all() and initial.isfinite().all():
+            cause = f"its weight '{name}' is not finite, so the run that made it diverged"
+            raise InputError(f"{cause}; train it again, with a lower learning_rate", path)
 
 
 def pop_with_prefix(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, torch.Tensor]:
@@ -191,6 +239,7 @@ def open_model(path: Path, problem: str | None = None) -> Model:
     joint_run_files = nested_files if (path / RECIPE).is_file() else []
     for file in (path / SHIPPED, path / BEST, path / LATEST, path, *joint_run_files):
         if file.is_file():
+            record_input(file)
             return read_model(file).model
     raise InputError(f"holds no {SHIPPED} or {BEST}" if path.is_dir() else "does not exist", path)
 

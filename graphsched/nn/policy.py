@@ -21,8 +21,9 @@ from graphsched.core.errors import InputError
 from graphsched.core.schema import Graph, Schema
 from graphsched.nn.batch import NodeOffsets, collate, mean_embeddings, node_offsets_of
 from graphsched.nn.decisions import decision_tensors, select_decisions
-from graphsched.nn.encoders.encoder import Encoder
-from graphsched.nn.heads import EmbeddingCache, Head, HeadOutput
+from graphsched.nn.encoders.user_encoder import UserEncoder, build_encoder
+from graphsched.nn.heads.build import build_head
+from graphsched.nn.heads.head import EmbeddingCache, HeadOutput, run_head
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 
@@ -55,23 +56,30 @@ class Policy(nn.Module):
         self.schema = schema
         self.settings = settings
         self.agents = dict(agents)
-        self.encoder = Encoder(schema, settings)
+        self.encoder = build_encoder(schema, settings)
         self.role_heads = [
-            [Head(schema, role, settings) for _ in range(self.agents.get(role.agent or "", 1))]
+            [build_head(schema, role, settings) for _ in range(self.agents.get(role.agent or "", 1))]
             for role in schema.roles
         ]
         self.heads = nn.ModuleList(nn.ModuleList(heads) for heads in self.role_heads)
 
     @classmethod
     def for_graph(cls, schema: Schema, settings: NetworkSettings, graph: Graph) -> "Policy":
-        """Build a policy. If its heads are per agent, it has as many as `graph` has agents."""
+        """Build a policy. If its heads are per agent, it has as many as `graph` has agents.
+
+        Raises:
+            InputError: If a user's encoder does not work on `graph`, or a user's head does not work.
+        """
         agent_types = [role.agent for role in schema.roles if role.agent and settings.heads == "per-agent"]
-        return cls(schema, settings, {node_type: len(graph.nodes[node_type]) for node_type in agent_types})
+        policy = cls(schema, settings, {node_type: len(graph.nodes[node_type]) for node_type in agent_types})
+        if isinstance(policy.encoder, UserEncoder):
+            policy.encoder.try_on(graph)
+        return policy
 
     @property
     def device(self) -> torch.device:
         """Where the weights are."""
-        return self.role_heads[0][0].feature_map.device  # Any one weight would do.
+        return next(self.parameters()).device
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """Return an array as a tensor on the policy's device."""
@@ -93,12 +101,13 @@ class Policy(nn.Module):
             if other_counts := set(np.diff(node_offsets[node_type]).tolist()) - {count}:
                 cause = f"the model has per-agent heads for {count} of '{node_type}'"
                 raise InputError(f"{cause}, but the instance has {min(other_counts)}")
-        # One PyG `HeteroData` for the whole batch. `tails` is None unless the encoder has scans.
-        data = collate(self.schema, graphs)
-        embeddings, tails = self.encoder.embeddings_and_tails(
-            data if self.device.type == "cpu" else data.to(self.device)
-        )
+        embeddings, tails = self.embeddings_and_tails(graphs)
         return self.project(embeddings, node_offsets, tails)
+
+    def embeddings_and_tails(self, graphs: Sequence[Graph]) -> tuple[dict[str, Tensor], Tensor | None]:
+        """Run the encoder alone. Return [nodes, width] by node type, and the tails if it has scans."""
+        data, device = collate(self.schema, graphs), self.device  # One PyG `HeteroData` for the whole batch.
+        return self.encoder.embeddings_and_tails(data if device.type == "cpu" else data.to(device))
 
     def project(
         self, embeddings: Mapping[str, Tensor], node_offsets: NodeOffsets, tails: Tensor | None = None
@@ -107,7 +116,8 @@ class Policy(nn.Module):
         # [graphs, node types * width]: each graph's mean embedding of each node type.
         graph_embeddings = mean_embeddings(embeddings, node_offsets)
         caches = [
-            [head.project(embeddings, graph_embeddings, tails) for head in heads] for heads in self.role_heads
+            [head.cache_embeddings(embeddings, graph_embeddings, tails) for head in heads]
+            for heads in self.role_heads
         ]
         return Encoding(node_offsets, caches)
 
@@ -136,7 +146,7 @@ class Policy(nn.Module):
         """Run the head that has this index among those of the decisions' role."""
         head, cache = self.role_heads[decisions.role][index], encoding.caches[decisions.role][index]
         tensors = decision_tensors(head.role, encoding.node_offsets, decisions, graph_index, self.device)
-        return head.forward(cache, tensors, with_critic), tensors.segments
+        return run_head(head, cache, tensors, with_critic), tensors.segments
 
     def _score_per_agent(
         self, encoding: Encoding, decisions: Decisions, graph_index: np.ndarray, with_critic: bool

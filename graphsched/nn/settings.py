@@ -1,6 +1,7 @@
 """The settings of a network: a recipe's `[network]` table. Importing this does not import torch."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.features import columns_of
-from graphsched.core.registry.networks import encoder_names
+from graphsched.core.registry.networks import DEFAULT_HEAD, encoder_names, head_names
 from graphsched.core.schema import EdgeType, Role, Schema
 from graphsched.core.settings import Settings
 
@@ -52,16 +53,19 @@ class NetworkSettings(Settings):
     refresh: str = "never"
     """When the graph is brought up to date and encoded again: "never", "always" (at each step), "every-K"
     (every K steps), or "N-times" (N times an episode)."""
+    head: str = DEFAULT_HEAD
+    """What scores a decision's candidates: "mlp", or a head that a user has registered."""
     head_width: int = Field(default=48, ge=2, le=4096)
     """The hidden size of the actor and critic heads."""
     heads: Literal["shared", "per-agent"] = "shared"
     """Whether there is one actor and critic for each role, or one for each acting node."""
 
-    @field_validator("encoder")
+    @field_validator("encoder", "head")
     @classmethod
-    def _known_encoder(cls, value: str) -> str:
-        if value not in encoder_names():
-            raise ValueError(unknown("encoder", value, encoder_names()))
+    def _known_name(cls, value: str, info: ValidationInfo) -> str:
+        kind, names = ("head", head_names()) if info.field_name == "head" else ("encoder", encoder_names())
+        if value not in names:
+            raise ValueError(f"{unknown(kind, value, names)} (your own must be registered or installed)")
         return value
 
     @field_validator("refresh")
@@ -135,6 +139,10 @@ class NetworkSettings(Settings):
                 "scans are never shared, so depth must be more than scans", None, "network.weights"
             )
         return min(self.scans, self.depth)
+
+    def live_counts(self, schema: Schema) -> Mapping[str, int]:
+        """Return, by node type, the number of live features that the encoder reads after the nodes' own."""
+        return {} if self.refresh == "never" else schema.live
 
     def follows_state(self, schema: Schema) -> bool:
         """Return whether a refresh takes a new graph from the environment, rather than only live features."""

@@ -21,7 +21,8 @@ class GraphDataset(Dataset):
     """One split of a dataset. A graph is built from its file on each access, so nothing is pickled or kept.
 
     Each node type has `x`, and each edge type has `edge_index` and `edge_attr`. A graph's `y`, float64 [1],
-    is the best baseline's objective as the dataset's manifest records it, or NaN if that is unknown.
+    is the best baseline's objective as the dataset's manifest records it, or NaN if that is unknown. Its
+    `to_homogeneous` pads the features of each type with zeros.
 
     Args:
         folder: A generated dataset, or any folder of instance files.

@@ -19,11 +19,25 @@ from graphsched.core.errors import InputError
 from graphsched.core.registry.networks import added_encoder
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
+from graphsched.nn.user_modules import blaming, make_trainable
 
 
 def two_layer_mlp(width: int) -> nn.Module:
     """Return a perceptron whose input, hidden layer and output all have this width."""
     return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
+
+
+class TypeEmbedding(nn.Module):
+    """An affine map of a node or edge type's features, which may be none. Its bias tells the types apart."""
+
+    def __init__(self, feature_count: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(feature_count, width) / max(feature_count, 1) ** 0.5)
+        self.bias = nn.Parameter(torch.randn(width))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Map [rows, features] to [rows, width]."""
+        return torch.addmm(self.bias, features, self.weight)
 
 
 class _MeanMaxDegree(Aggregation):
@@ -102,19 +116,18 @@ def _user_convolution(settings: NetworkSettings, edge_dim: int | None) -> nn.Mod
     """Build a layer that a user registered, and try it, so that a fault is explained before any training."""
     factory = added_encoder(settings.encoder)  # The user's function from (width, edge_dim) to a layer.
     width, where = settings.width, f"encoder '{settings.encoder}'"
-    try:
+    with blaming(where, "cannot be built from (width, edge_dim); a whole module takes (schema, settings)"):
         convolution = factory(width, edge_dim)
+    with blaming(where, "fails on a graph with two types of nodes"):
         # Three sources, two targets, and two edges that both lead to the first target.
         nodes = torch.ones(3, width), torch.ones(2, width)
         edge_index = torch.tensor([[0, 2], [0, 0]])
         keywords = {"edge_attr": torch.ones(2, edge_dim)} if edge_dim and takes_edge_attr(convolution) else {}
         with torch.no_grad():
             shape = tuple(convolution(nodes, edge_index, **keywords).shape)
-    except Exception as error:
-        cause = f"fails on a graph with two types of nodes ({type(error).__name__}: {error})"
-        raise InputError(cause, where) from error
     if shape != (2, width):
         raise InputError(f"gives the shape {shape} for 2 targets of width {width}", where)
+    make_trainable(convolution)
     return convolution
 
 

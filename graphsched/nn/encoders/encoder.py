@@ -1,4 +1,4 @@
-"""The heterogeneous graph encoder that every problem uses. It is built from the problem's schema.
+"""The heterogeneous graph encoder that is built in. It is built from the problem's schema.
 
 The setting `weights` picks one of two forms. With "by-type", each layer has a convolution for each edge
 type and an MLP for each node type. With "shared", it has one of each for all types, so the layers fit any
@@ -11,15 +11,20 @@ message-passing layers. An exchange of pooled summaries may come before the last
 from collections.abc import Mapping
 from itertools import cycle
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
 from graphsched.core.schema import EdgeType, Schema
-from graphsched.nn.encoders.convolutions import build_convolutions, takes_edge_attr, two_layer_mlp
+from graphsched.nn.ablation import GraphFeatureMask
+from graphsched.nn.batch import graph_segments
+from graphsched.nn.encoders.convolutions import (
+    TypeEmbedding,
+    build_convolutions,
+    takes_edge_attr,
+    two_layer_mlp,
+)
 from graphsched.nn.encoders.scan import EDGE_SLACK_FEATURES, ScanLayer, dag_tensors
-from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 
 _EDGE_EMBEDDING_WIDTH = 8
@@ -68,15 +73,17 @@ class Encoder(nn.Module):
             for edge_type, count in kept_edges.items()
             if layer_count or not scan_count
         }
-        # `schema.live` counts each node type's live features.
-        live_counts = {} if settings.refresh == "never" else schema.live
-        self._visible = _visible_columns(schema, live_counts)
+        live_counts = settings.live_counts(schema)
+        # It sets to 0 the features that the model's tier or its `drop_features` hide.
+        self._without_hidden = GraphFeatureMask(schema, live_counts)
         self.inputs = nn.ModuleList(
             nn.Linear(count + live_counts.get(node_type, 0), settings.width)
             for node_type, count in schema.nodes.items()
         )
         if settings.weights == "shared":
-            self.edge_inputs = nn.ModuleList(_EdgeEmbedding(count) for count in self.edge_types.values())
+            self.edge_inputs = nn.ModuleList(
+                TypeEmbedding(count, _EDGE_EMBEDDING_WIDTH) for count in self.edge_types.values()
+            )
             mlp_count = 1
             edge_feature_counts = [] if settings.encoder == "none" else [_EDGE_EMBEDDING_WIDTH]
         else:
@@ -127,23 +134,6 @@ class Encoder(nn.Module):
             embeddings = self.exchange(embeddings, data)
         return layers[-1](embeddings, edges) if layers else embeddings, tails
 
-    def _without_hidden(self, kind: str | EdgeType, features: Tensor) -> Tensor:
-        """Set the hidden features of a node type or an edge type to 0."""
-        return features * self._visible[kind].to(features.device) if kind in self._visible else features
-
-
-def _visible_columns(schema: Schema, live_counts: Mapping[str, int]) -> dict[str | EdgeType, Tensor]:
-    """Return a mask of the columns to read, for each node type and edge type that has hidden ones."""
-    # `schema.visible` is False for the features that the model's tier or its `drop_features` hide. It takes
-    # the name of a node type, or of an edge type, which is the middle of its three parts.
-    masks: dict[str | EdgeType, np.ndarray] = {
-        edge_type: schema.visible(edge_type[1], count) for edge_type, count in schema.edges.items()
-    }
-    for node_type, count in schema.nodes.items():
-        live = schema.visible(node_type, live_counts.get(node_type, 0))
-        masks[node_type] = np.append(schema.visible(node_type, count), live)
-    return {kind: torch.from_numpy(mask) for kind, mask in masks.items() if not mask.all()}
-
 
 class _PooledExchange(nn.Module):
     """Lets every node read its whole graph, without following any edge.
@@ -164,7 +154,7 @@ class _PooledExchange(nn.Module):
     def forward(self, embeddings: dict[str, Tensor], data: HeteroData) -> dict[str, Tensor]:
         # Groups each type's nodes by graph: `mean` and `column_max` reduce a group to one row, and
         # `broadcast` copies a graph's row to its nodes.
-        graphs = {kind: Segments(data[kind].batch, data[kind].ptr.diff()) for kind in embeddings}
+        graphs = {kind: graph_segments(data, kind) for kind in embeddings}
         pooled = []
         for (kind, h), sender in zip(embeddings.items(), self.senders, strict=True):
             sent = sender(h).relu_()
@@ -214,16 +204,3 @@ class _EncoderLayer(nn.Module):
             node_type: norm(m + mlp(m))
             for (node_type, m), mlp, norm in zip(sums.items(), cycle(self.mlps), cycle(self.norms))
         }
-
-
-class _EdgeEmbedding(nn.Module):
-    """An affine map of one edge type's features, which may be none. Its bias tells the types apart."""
-
-    def __init__(self, feature_count: int) -> None:
-        super().__init__()
-        weight = torch.randn(feature_count, _EDGE_EMBEDDING_WIDTH) / max(feature_count, 1) ** 0.5
-        self.weight = nn.Parameter(weight)
-        self.bias = nn.Parameter(torch.randn(_EDGE_EMBEDDING_WIDTH))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return torch.addmm(self.bias, features, self.weight)

@@ -28,6 +28,7 @@ from torch.nn.functional import softplus, softsign
 from torch_geometric.data import HeteroData
 
 from graphsched.core.schema import Dag, EdgeType
+from graphsched.nn.batch import graph_segments
 from graphsched.nn.encoders.distance_attention import RATES, distance_attention
 from graphsched.nn.encoders.longest_path import SortedEdges, longest_paths, sort_edges
 from graphsched.nn.segments import Segments
@@ -106,10 +107,6 @@ def _column(store: dict[str, Tensor], name: str, like: Tensor, default: float) -
     return store[name].unsqueeze(1) if name in store else like.new_full((len(like), 1), default)
 
 
-def _graph_segments(data: HeteroData, node_type: str) -> Segments:
-    return Segments(data[node_type].batch, data[node_type].ptr.diff())
-
-
 def dag_tensors(data: HeteroData, dag: Dag, kept_edge_types: Collection[EdgeType | None]) -> DagTensors:
     """Gather a batch's DAG. Its edges and its resources are left out unless their types are kept."""
     # `dag.edges` and `dag.resources` are edge types: (source type, name, target type). The second may be
@@ -126,7 +123,7 @@ def dag_tensors(data: HeteroData, dag: Dag, kept_edge_types: Collection[EdgeType
             resource_type=resource_type,
             nodes=Segments.from_labels(node_of_edge, len(nodes.x)),
             resources=Segments.from_labels(resource_of_edge, len(data[resource_type].x)),
-            graphs=_graph_segments(data, resource_type),
+            graphs=graph_segments(data, resource_type),
             length=_column(uses, "length", uses.edge_attr, 1.0),
             features=uses.edge_attr,
             release=_column(data[resource_type], "release", data[resource_type].x, 0.0),
@@ -134,7 +131,7 @@ def dag_tensors(data: HeteroData, dag: Dag, kept_edge_types: Collection[EdgeType
         )
     return DagTensors(
         node_type=dag.node_type,
-        graphs=_graph_segments(data, dag.node_type),
+        graphs=graph_segments(data, dag.node_type),
         edge_index=edge_index,
         forward=forward,
         backward=forward.reversed(),
