@@ -11,7 +11,6 @@ import torch
 
 import graphsched
 from graphsched.core import get_problem
-from graphsched.core.registry.learners import learner_names
 from graphsched.nn.model import LATEST, Model, read_model
 from graphsched.rl.ppo import score_actions
 from graphsched.rl.rollout import collect
@@ -59,7 +58,7 @@ def test_outputs_and_gradients_equal_those_on_the_cpu(problem, settings):
     torch.testing.assert_close(actual, expected, rtol=1e-2, atol=1e-3)
 
 
-@pytest.mark.parametrize("algorithm", learner_names())
+@pytest.mark.parametrize("algorithm", ["ppo", "reinforce", "imitation", "maddpg"])
 @pytest.mark.parametrize(("problem", "features"), PROBLEMS_AND_TIERS)
 def test_each_problem_and_learner_trains_and_resumes(problem, features, algorithm, tmp_path):
     if algorithm == "imitation" and problem == "pricing":

@@ -35,6 +35,7 @@ class UserEncoder(nn.Module):
 
     Attributes:
         module: The user's module.
+        layers: Empty, since it has no layers that other problems could share.
 
     Raises:
         InputError: If the module cannot be built, or the settings ask for shared weights.
@@ -58,6 +59,7 @@ class UserEncoder(nn.Module):
         if not isinstance(module, nn.Module):
             raise InputError(f"its factory returns {type(module).__name__}, not a torch.nn.Module", where)
         self.module = module
+        self.layers = nn.ModuleList()
         # No instance is at hand when a model file is opened, or when a learner builds its critic.
         if lazy_tensors(module):
             self._try(_made_up_graph(self._schema), "fails on the made-up graph that sizes its lazy layers")
