@@ -85,7 +85,7 @@ class Model:
     drop_features: tuple[str, ...] = ()
 
     def embed(self, source: Any = None, **options: Any) -> dict[str, torch.Tensor]:
-        """Return the encoder's node embeddings of an instance, as it is before the first decision.
+        """Return the encoder's node embeddings of an instance, as it is at the start of an episode.
 
         Args:
             source: An instance, a path, anything else that `graphsched.read` takes, or None for the bundled

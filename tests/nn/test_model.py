@@ -79,11 +79,14 @@ def test_the_file_that_a_folder_stands_for_is_recorded_as_an_input(monkeypatch):
 @pytest.mark.parametrize(
     ("features", "refresh"), [("expert", "never"), ("expert", "always"), ("raw", "always")]
 )
-def test_embed_gives_what_the_first_decision_sees(features, refresh):
+def test_embed_gives_the_encoder_s_output_at_the_start_of_an_episode(features, refresh):
     policy, env, graphs = policy_env_graphs("jobshop", ["4x3"], features=features, refresh=refresh, width=8)
     seen = []
     policy.encoder.layers[-1].register_forward_hook(lambda layer, inputs, output: seen.append(output))
-    PolicyRunner(policy, env, graphs, learning=False)._encoded.refresh(env.observe(), step=0)
+    if features == "raw":  # Its environment has already placed the operations that leave no choice.
+        policy.encode(graphs)
+    else:
+        PolicyRunner(policy, env, graphs, learning=False)
 
     model = Model(
         "jobshop", policy.train(), get_problem("jobshop").with_features(features).env_settings(), features
