@@ -7,7 +7,7 @@ In the shapes, D counts decisions, C the candidates of all those decisions toget
 A node is given by its index among the nodes of its type, in the graph of its own instance.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -246,4 +246,19 @@ class GraphEnv(Env, Protocol):
 
         Returns:
             A graph for each, with every node type and edge type of the schema.
+        """
+
+
+class GuidedEnv(Env, Protocol):
+    """An environment whose episodes can follow given solutions. Imitation of a teacher needs it."""
+
+    def guide(self, solutions: Sequence[Any]) -> Callable[[Decisions], Actions]:
+        """Return the rule by which each episode follows the solution of its instance.
+
+        Args:
+            solutions: One for each instance, from any of the problem's methods.
+
+        Returns:
+            A function that answers an entry of the last `observe`. Its actions build the solution again if
+                the candidates allow that, and otherwise one that is close to it.
         """

@@ -1,1 +1,1 @@
-"""Reinforcement learning: rollouts, minibatches, advantages, PPO and the DDPG family."""
+"""Reinforcement learning: rollouts, minibatches, advantages, and the learners with their interface."""

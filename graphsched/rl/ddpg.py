@@ -24,19 +24,21 @@ import copy
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphsched.core.problem import Problem
 from graphsched.nn.critic import Conditioning, Critic, CriticHead
 from graphsched.nn.critic_adjacency import critic_adjacency
 from graphsched.nn.decisions import decision_tensors
 from graphsched.nn.heads import HeadOutput
 from graphsched.nn.policy import Policy
 from graphsched.nn.segments import Segments
-from graphsched.rl.minibatch import RoleBatch, cut_minibatch
+from graphsched.rl.learner import Batch, Learner
+from graphsched.rl.minibatch import RoleBatch, cut_minibatch, set_learning_mode
 from graphsched.rl.rollout import Rollout, Transitions
 from graphsched.rl.settings import DdpgSettings
 
@@ -172,7 +174,7 @@ class Ddpg:
         Returns:
             The means of "policy_loss", "value_loss" and "entropy" over the steps.
         """
-        self._actor.train()
+        set_learning_mode(self._actor)
         self._replay.append(rollout)
         statistics = defaultdict(list)
         for _ in range(self._settings.steps):
@@ -189,12 +191,11 @@ class Ddpg:
             critic_loss = torch.nn.functional.huber_loss(td_error, torch.zeros_like(td_error))
             optimizer.zero_grad()
             (critic_loss + actor_loss.mean() - entropy_weight * entropy.mean()).backward()
-            for network, target in ((self._actor, self._target_actor), (self.critic, self._target_critic)):
-                torch.nn.utils.clip_grad_norm_(
-                    network.parameters(), self._settings.max_grad_norm, foreach=True
-                )
-                _soft_update(target, network, tau=self._settings.target_rate)
+            for network in (self._actor, self.critic):
+                nn.utils.clip_grad_norm_(network.parameters(), self._settings.max_grad_norm, foreach=True)
             optimizer.step()
+            _soft_update(self._target_actor, self._actor, tau=self._settings.target_rate)
+            _soft_update(self._target_critic, self.critic, tau=self._settings.target_rate)
             statistics["policy_loss"].append(actor_loss.mean().item())
             statistics["value_loss"].append(critic_loss.item())
             statistics["entropy"].append(entropy.mean().item())
@@ -268,6 +269,31 @@ class Ddpg:
         (gradient,) = torch.autograd.grad(q.sum(), detached_actions)
         linearised = q.detach() + gradient * (actions - detached_actions.detach())
         return linearised - self._settings.value_decay * actions**2  # `value_decay` weighs the penalty.
+
+
+class MaddpgLearner(Learner):
+    """The learner `maddpg`. See `Learner` for the arguments."""
+
+    settings_class = DdpgSettings
+    settings: DdpgSettings
+
+    def __init__(self, problem: Problem[Any, Any], policy: Policy, settings: DdpgSettings) -> None:
+        super().__init__(problem, policy, settings)
+        self._ddpg = Ddpg(policy, settings)
+        self.networks = self._ddpg.networks
+
+    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
+        """Return the actor's weights at `actor_share` of the learning rate, and the critic's at all of it."""
+        (embedding, encoder_share), (others, _) = super().parameter_groups()
+        critic, share = list(self._ddpg.critic.parameters()), self.settings.actor_share
+        is_critics = set(critic)
+        rest_of_actor = [weight for weight in others if weight not in is_critics]
+        return [(embedding, encoder_share * share), (rest_of_actor, share), (critic, 1.0)]
+
+    def update(self, batch: Batch) -> dict[str, float]:
+        """Play `repeats` episodes of each instance, and learn from the replay buffer."""
+        rollout = batch.play(discount=self.settings.discount, max_steps=self.settings.max_steps)
+        return self._ddpg.update(batch.optimizer, rollout, batch.entropy_weight, batch.rng)
 
 
 def _soft_update(target: nn.Module, network: nn.Module, tau: float) -> None:

@@ -29,6 +29,7 @@ from graphsched.core.settings import Settings
 from graphsched.games.observation import belief_features, decisions_of
 from graphsched.nn.game_networks import DenseNetworks, GameNetworks, GraphNetworks
 from graphsched.nn.settings import NetworkSettings
+from graphsched.rl.guards import DivergenceError
 
 
 class LearnerSettings(Settings):
@@ -302,6 +303,8 @@ def _sum_over_periods(payoffs: Tensor) -> Tensor:
 
 
 def _gradient_step(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+    if not loss.isfinite():
+        raise DivergenceError("learning diverged: a loss is not finite; try lower learning rates")
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

@@ -14,13 +14,13 @@ With `critic = false` there is no V and no Huber loss, and A is the episode's st
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from graphsched.nn.distribution import log_prob_and_entropy
+from graphsched.core.env import Env
+from graphsched.core.errors import InputError
 from graphsched.nn.policy import Policy
 from graphsched.rl.advantage import (
     episode_advantages,
@@ -29,12 +29,16 @@ from graphsched.rl.advantage import (
     subtract_leave_one_out_baseline,
     subtract_other_instances_mean,
 )
-from graphsched.rl.minibatch import cut_minibatch
+from graphsched.rl.learner import Batch, Learner
+from graphsched.rl.minibatch import (
+    ScoredActions,
+    deal_minibatches,
+    score_actions,
+    set_learning_mode,
+    subsample,
+)
 from graphsched.rl.rollout import Rollout
 from graphsched.rl.settings import PpoSettings
-
-_LEAST_KEPT_SHARE = 0.05
-"""Subsampling keeps at least this share of even the most confident choices, so that no weight is above 20."""
 
 STATISTICS = (
     "policy_loss",  # -L_clip
@@ -45,17 +49,26 @@ STATISTICS = (
 )
 
 
-class ScoredActions(NamedTuple):
-    """B stored decisions under the current weights. The tensors carry gradients."""
+class Ppo(Learner):
+    """The learner `ppo`. See `Learner` for the arguments."""
 
-    rows: np.ndarray
-    """int64 [B]: their rows in the rollout's transitions."""
-    log_ratio: Tensor
-    """[B]: log pi - log pi_old of the action that was taken."""
-    entropy: Tensor
-    """[B]"""
-    state_value: Tensor
-    """[B]: V. It is empty without a critic."""
+    settings_class = PpoSettings
+    settings: PpoSettings
+    distributed = True
+
+    def check(self, env: Env) -> None:
+        """Without a critic, refuse agents with rewards of their own, whose sum would teach collusion."""
+        if not self.settings.critic and len(env.stream_episode) > 1:
+            cause = f"must be true, since the agents of {self.problem.name} have rewards of their own"
+            raise InputError(cause, None, "ppo.critic")
+
+    def update(self, batch: Batch) -> dict[str, float]:
+        """Play `repeats` episodes of each instance, and learn from them."""
+        settings = self.settings.model_copy(update={"entropy": batch.entropy_weight})
+        rollout = batch.play(
+            with_critic=settings.critic, discount=settings.discount, max_steps=settings.max_steps
+        )
+        return update(self.policy, batch.optimizer, rollout, settings, batch.rng, batch.average_gradients)
 
 
 def update(
@@ -80,17 +93,16 @@ def update(
     Returns:
         The mean of each of `STATISTICS` over the minibatches, or nothing if no decision had an outcome.
     """
-    policy.train()
+    set_learning_mode(policy)
     advantages, returns = _advantages_and_returns(rollout, settings)
     weights = list(policy.parameters())
     all_statistics = []
     for _ in range(settings.epochs):
         # `subsample_above` is the probability above which a choice may be left out. At 1, none is.
         sample_weights = subsample(rollout, settings.subsample_above, rng)
-        minibatch_of_row, minibatch_count = _deal_minibatches(rollout, settings, rng)
-        for minibatch in range(minibatch_count):
+        for in_minibatch in deal_minibatches(rollout, settings, rng):
             optimizer.zero_grad()
-            selected = (sample_weights > 0) & (minibatch_of_row == minibatch)
+            selected = in_minibatch & (sample_weights > 0)
             if selected.any():
                 scored = score_actions(policy, rollout, selected, settings.critic)
                 advantage, target, weight = (
@@ -107,38 +119,6 @@ def update(
     if not all_statistics:
         return {}
     return dict(zip(STATISTICS, np.mean(all_statistics, axis=0).tolist(), strict=True))
-
-
-def subsample(rollout: Rollout, threshold: float, rng: np.random.Generator) -> np.ndarray:
-    """Draw the transitions to learn from. Return float32 [transitions]: their weights, and 0 for the rest.
-
-    The gradient of a choice that had the probability p is in proportion to 1 - p. So if p is above the
-    threshold, the choice is kept with the probability (1 - p) / (1 - threshold), and its weight is the
-    inverse of that. This is importance sampling, and every transition with an outcome has an expected weight
-    of 1.
-    """
-    # False only for the last decision of a truncated stream, which has no return to learn from.
-    has_outcome = rollout.transitions.has_outcome()
-    if threshold == 1:
-        return has_outcome.astype(np.float32)
-    kept_share = np.ones(len(has_outcome))
-    # A record holds one role's decisions and actions, and `rows` are theirs among the transitions.
-    for record, rows in zip(rollout.records, rollout.record_rows, strict=True):
-        if not len(record.actions.value):  # A continuous action has a density, to which this does not apply.
-            kept_share[rows] = np.clip(-np.expm1(record.log_prob) / (1 - threshold), _LEAST_KEPT_SHARE, 1)
-    is_kept = has_outcome & (rng.random(len(kept_share)) < kept_share)
-    return (is_kept / kept_share).astype(np.float32)
-
-
-def _deal_minibatches(
-    rollout: Rollout, settings: PpoSettings, rng: np.random.Generator
-) -> tuple[np.ndarray, int]:
-    """Return each transition's minibatch, and the number of minibatches."""
-    episode = rollout.transitions.episode
-    if settings.minibatch_by == "decision":
-        return rng.permutation(len(episode)) % settings.minibatches, settings.minibatches
-    minibatch_of_instance = rng.permutation(settings.instances) % settings.minibatches
-    return minibatch_of_instance[episode // settings.repeats], min(settings.minibatches, settings.instances)
 
 
 def _advantages_and_returns(rollout: Rollout, settings: PpoSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -167,28 +147,6 @@ def _advantages_and_returns(rollout: Rollout, settings: PpoSettings) -> tuple[np
             centred = subtract_other_instances_mean(advantages[rows], instance)
         advantages[rows] = scale_by_instance(centred, instance)
     return advantages.astype(np.float32), returns.astype(np.float32)
-
-
-def score_actions(
-    policy: Policy, rollout: Rollout, selected: np.ndarray, with_critic: bool = True
-) -> ScoredActions:
-    """Score the `selected` transitions (bool, one for each) again, with gradients into the encoder."""
-    minibatch = cut_minibatch(rollout, policy.schema, selected)
-    encoding = policy.encode(minibatch.graphs)
-    log_ratios, entropies, state_values = [], [], []
-    # One role's decisions, with the index of each one's graph and `chosen` candidate, and the `log_prob`
-    # under pi_old. `segments` groups the candidates by decision.
-    for batch in minibatch.role_batches:
-        role = policy.schema.roles[batch.decisions.role]
-        output, segments = policy.score(encoding, batch.decisions, batch.graph_index, with_critic)
-        log_prob, entropy = log_prob_and_entropy(
-            role, output, segments, policy.tensor(batch.chosen), policy.tensor(batch.continuous_actions)
-        )
-        log_ratios.append(log_prob - policy.tensor(batch.log_prob))
-        entropies.append(entropy)
-        state_values.append(output.state_value)
-    rows = np.concatenate([batch.rows for batch in minibatch.role_batches])
-    return ScoredActions(rows, torch.cat(log_ratios), torch.cat(entropies), torch.cat(state_values))
 
 
 def clipped_objective(ratio: Tensor, advantage: Tensor, epsilon: float) -> Tensor:

@@ -5,12 +5,12 @@ the environment later. T is the number of transitions. Training plays `repeats` 
 so episode e is of instance e // repeats.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.env import Actions, Env
+from graphsched.core.env import Actions, Decisions, Env
 from graphsched.core.schema import Graph
 from graphsched.nn.decisions import concatenate_decisions
 from graphsched.nn.policy import Policy
@@ -52,13 +52,27 @@ class Rollout(NamedTuple):
     """All that a learner needs of a batch of episodes."""
 
     transitions: Transitions
-    """The rewards, and how the decisions follow each other."""
+    """Arrays with a row for each decision: its `episode`, `step`, `reward`, `discount` and `successor`, and
+    the critic's `value`."""
     records: list[StepRecord]
     """For each role that had decisions, all of them with their actions."""
     record_rows: list[np.ndarray]
     """For each of `records`, the rows of its decisions in `transitions`."""
     snapshots: Sequence[Graph]
     """The graphs as the encoder saw them. `StepRecord.snapshot` points into these."""
+    returns: np.ndarray
+    """float64 [instances, repeats]: the sum of each episode's rewards. `ravel()` indexes it by episode."""
+    stream_episode: np.ndarray
+    """int64 [streams]: the episode of each reward stream."""
+
+    def streams(self) -> np.ndarray:
+        """Find the reward stream of each transition.
+
+        Returns:
+            int64 [T].
+        """
+        streams = np.concatenate([record.decisions.stream for record in self.records])
+        return streams[np.argsort(np.concatenate(self.record_rows))]
 
 
 def collect(
@@ -69,6 +83,8 @@ def collect(
     discount: float = 1.0,
     max_steps: int | None = None,
     with_critic: bool = True,
+    guide: Callable[[Decisions], Actions] | None = None,
+    watch: Callable[[Sequence[StepRecord]], None] | None = None,
 ) -> Rollout:
     """Play every episode of an environment with actions that are sampled from the policy.
 
@@ -80,6 +96,8 @@ def collect(
         discount: Multiplies the environment's own discount at each step.
         max_steps: Episodes that are longer are truncated here.
         with_critic: Whether to ask the policy's critic for state values.
+        guide: If given, its actions are taken in place of the policy's, and count as certain.
+        watch: It is shown the policy's actions before each step, and may raise an exception.
 
     Returns:
         The transitions, with the decisions and graphs that are needed to score them again.
@@ -96,6 +114,13 @@ def collect(
         # A record has one role's `decisions`, and for each its `actions`, their `log_prob`, the critic's
         # `value`, and the index of the `snapshot` that it saw.
         new_records = runner.act(pending, greedy, rng)
+        if watch:
+            watch(new_records)
+        if guide:
+            new_records = [
+                record._replace(actions=guide(decisions), log_prob=np.zeros_like(record.log_prob))
+                for record, decisions in zip(new_records, pending, strict=True)
+            ]
         for record in new_records:
             rows = np.arange(decision_count, decision_count + len(record.log_prob))
             rewards.begin_transitions(record.decisions.stream, rows)
@@ -122,6 +147,8 @@ def collect(
         [_concatenate_records([records[index] for index in indices]) for indices in indices_by_role],
         [np.concatenate([record_rows[index] for index in indices]) for indices in indices_by_role],
         runner.snapshots,
+        np.bincount(transitions.episode, transitions.reward, len(env.lengths)).reshape(len(graphs), -1),
+        env.stream_episode,
     )
 
 

@@ -1,4 +1,4 @@
-"""The settings of the learners: a recipe's `[ppo]` and `[ddpg]` tables. Importing this does not import torch.
+"""The settings of the learners: their tables in a recipe. Importing this does not import torch.
 
 An update is one round of playing new episodes and then taking gradient steps. The budget is the time or the
 number of updates that a training run may use.
@@ -12,42 +12,56 @@ from graphsched.core.settings import Settings
 
 
 class UpdateSettings(Settings):
-    """The settings that both algorithms have."""
+    """The settings that every learner has. A learner with more of them subclasses this."""
 
     instances: int = Field(default=24, ge=1)
     """The number of new instances for each update."""
     repeats: int = Field(default=8, ge=1)
-    """The episodes of each instance. With two or more, they are each other's baseline in PPO."""
-    max_steps: int | None = Field(default=None, ge=2)
-    """Truncate episodes after this many steps, and bootstrap from the critic."""
+    """The episodes of each instance. With two or more, they can be each other's baseline."""
     learning_rate: float = Field(default=3e-3, gt=0)
     """Adam's initial learning rate."""
     decay: Literal["sqrt", "linear", "none"] = "sqrt"
     """How the rate falls. "sqrt" divides it by sqrt(1 + updates / 50) whatever the budget, so a run can be
     extended. "linear" takes the rate and the entropy bonus to 0 at the end of the budget."""
-    discount: float = Field(default=1.0, ge=0, le=1)
-    """Multiplies the environment's own discount at each step."""
     entropy: float = Field(default=0.01, ge=0)
     """The weight of the entropy bonus."""
-    reward_scale: float = Field(default=1.0, gt=0)
-    """Multiplies the rewards, to bring the returns to about unit size for the critic."""
     max_grad_norm: float = Field(default=1.0, gt=0)
     """A network's gradient is clipped to this norm."""
+    encoder_share: float = Field(default=1.0, gt=0)
+    """The share of the learning rate for the encoder, and for the heads' maps of its embeddings. Where
+    rewards are noisy, embeddings that move at the full rate drift."""
 
 
-class PpoSettings(UpdateSettings):
-    """The settings of PPO."""
+class MinibatchSettings(UpdateSettings):
+    """The settings of a learner that takes several gradient steps on each update's episodes."""
 
-    epochs: int = Field(default=1, ge=1)
-    """How often an update goes through its episodes."""
     minibatches: int = Field(default=6, ge=1)
     """The gradient steps in an epoch."""
     minibatch_by: Literal["instance", "decision"] = "instance"
     """What is dealt into the minibatches. With whole instances, each graph is encoded once in an epoch.
     Single decisions give better gradients, at no cost if each has a graph of its own."""
+
+
+class _PolicyGradientSettings(MinibatchSettings):
     subsample_above: float = Field(default=1.0, gt=0, le=1)
     """Choices that had a higher probability than this have little gradient, so only a weighted sample of them
     is learned from. That saves most of an update once the policy is confident. With 1, all are used."""
+
+
+class _BootstrapSettings(UpdateSettings):
+    max_steps: int | None = Field(default=None, ge=2)
+    """Truncate episodes after this many steps, and bootstrap from the critic."""
+    discount: float = Field(default=1.0, ge=0, le=1)
+    """Multiplies the environment's own discount at each step."""
+    reward_scale: float = Field(default=1.0, gt=0)
+    """Multiplies the rewards, to bring the returns to about unit size for the critic."""
+
+
+class PpoSettings(_PolicyGradientSettings, _BootstrapSettings):
+    """The settings of PPO."""
+
+    epochs: int = Field(default=1, ge=1)
+    """How often an update goes through its episodes."""
     critic: bool = True
     """Whether advantages come from a critic. Without one, each decision gets its episode's return less the
     mean of the instance's other episodes, and `gae_lambda`, `reward_scale` and `value_weight` are unused."""
@@ -57,9 +71,6 @@ class PpoSettings(UpdateSettings):
     """PPO's epsilon: how far a probability ratio may move from 1 before its gradient stops."""
     value_weight: float = Field(default=0.5, ge=0)
     """The weight of the critic's loss."""
-    encoder_share: float = Field(default=1.0, gt=0)
-    """The share of the learning rate for the encoder, and for the heads' maps of its embeddings. Where
-    rewards are noisy, embeddings that move at the full rate drift."""
 
     @model_validator(mode="after")
     def _has_a_baseline(self) -> "PpoSettings":
@@ -68,7 +79,43 @@ class PpoSettings(UpdateSettings):
         return self
 
 
-class DdpgSettings(UpdateSettings):
+class ReinforceSettings(_PolicyGradientSettings):
+    """The settings of REINFORCE with a shared baseline."""
+
+    repeats: int = Field(default=8, ge=2)
+    """The episodes of each instance, whose mean return is their baseline."""
+    standardise: bool = True
+    """Divide advantages by their standard deviation within an instance, so that no noisy one dominates."""
+
+
+class ImitationSettings(MinibatchSettings):
+    """The settings of imitation."""
+
+    instances: int = Field(default=16, ge=1)
+    """The number of new instances for each update."""
+    repeats: int = Field(default=16, ge=1)
+    """The episodes of each instance, of which the best is imitated. With a teacher it is unused."""
+    minibatches: int = Field(default=4, ge=1)
+    """The gradient steps in an epoch."""
+    entropy: float = Field(default=0.0, ge=0)
+    """The weight of the entropy bonus."""
+    epochs: int = Field(default=1, ge=1)
+    """How often an update goes through its labels."""
+    teacher: str | None = Field(default=None, min_length=1)
+    """The method whose solutions are imitated, or None for the policy's own best episodes."""
+    teacher_seconds: float = Field(default=0.1, gt=0)
+    """The teacher's time limit for an instance."""
+    teacher_iterations: int | None = Field(default=None, ge=1)
+    """The most iterations of the teacher "search". If they run out before its time, a seed fixes the run."""
+
+    @model_validator(mode="after")
+    def _has_a_choice(self) -> "ImitationSettings":
+        if self.teacher is None and self.repeats < 2:
+            raise ValueError("without a teacher, repeats must be 2 or more, so that one episode is the best")
+        return self
+
+
+class DdpgSettings(_BootstrapSettings):
     """The settings of MADDPG over many instances."""
 
     replay: int = Field(default=16, ge=1)

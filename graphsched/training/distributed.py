@@ -18,6 +18,7 @@ import torch
 import torch.distributed as dist
 
 from graphsched.core.errors import InputError
+from graphsched.rl.guards import DivergenceError, Interrupted
 
 T = TypeVar("T")
 
@@ -25,7 +26,8 @@ T = TypeVar("T")
 class ProcessGroup:
     """This process among those of a run. With the defaults it is alone, and needs no `torch.distributed`.
 
-    Every rank must make the same calls of `from_leader`, `average_gradients` and `total`, in the same order.
+    Every rank must make the same calls of the methods that communicate, in the same order. Inside
+    `together`, a rank may leave out the rest of its calls of `average_gradients` by raising an error.
 
     Args:
         rank: The number of this process, from 0.
@@ -40,6 +42,7 @@ class ProcessGroup:
         self.rank = rank
         self.world_size = world_size
         self.is_leader = rank == 0
+        self._common_error: Exception | None = None
 
     def from_leader(self, compute: Callable[[], T]) -> T:
         """Call a function on the leader alone, and return its result on every rank.
@@ -61,6 +64,37 @@ class ProcessGroup:
             raise result
         return result
 
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """End the block on every rank if on any it diverges, is interrupted, or meets bad input.
+
+        The other ranks raise the same error, at their next `average_gradients` or at the end of the block.
+        """
+        try:
+            yield
+        except (DivergenceError, Interrupted, InputError) as error:
+            if error is not self._common_error:
+                self._raise_any_error(error)
+            raise
+        self._raise_any_error(None)
+
+    def _raise_any_error(self, own_error: Exception | None, idle_work: Iterable[object] = ()) -> None:
+        """Meet the other ranks. If any comes with an error, raise the same one on all."""
+        if self.world_size == 1:
+            return
+        error_count = torch.tensor(int(own_error is not None))
+        all_reduce = dist.all_reduce(error_count, async_op=True)
+        idle_steps = iter(idle_work)
+        while not all_reduce.is_completed() and next(idle_steps, None) is not None:
+            pass
+        all_reduce.wait()
+        if error_count:
+            errors: list[Any] = [None] * self.world_size
+            dist.all_gather_object(errors, own_error)
+            # A fault matters more than a signal that came at the same time.
+            self._common_error = min(filter(None, errors), key=lambda error: isinstance(error, Interrupted))
+            raise self._common_error from None
+
     def average_gradients(self, weights: Sequence[torch.Tensor], idle_work: Iterable[object] = ()) -> None:
         """Replace each weight's gradient with its mean over the ranks, in a single all-reduce.
 
@@ -71,17 +105,14 @@ class ProcessGroup:
         """
         if self.world_size == 1:
             return
+        self._raise_any_error(None, idle_work)
         gradients = [
             (torch.zeros_like(weight) if weight.grad is None else weight.grad).reshape(-1)
             for weight in weights
         ]
         has_gradient = gradients[0].new_tensor([weight.grad is not None for weight in weights])
         message = torch.cat([*gradients, has_gradient]).cpu()
-        all_reduce = dist.all_reduce(message, async_op=True)
-        idle_steps = iter(idle_work)
-        while not all_reduce.is_completed() and next(idle_steps, None) is not None:
-            pass
-        all_reduce.wait()
+        dist.all_reduce(message)
         sizes = [*(weight.numel() for weight in weights), len(weights)]
         *means, shares_with_gradient = message.div_(self.world_size).to(weights[0].device).split(sizes)
         for weight, mean, share in zip(weights, means, shares_with_gradient.tolist(), strict=True):

@@ -7,6 +7,7 @@ and a `MANIFEST` file with their hashes. `instance_files` lists the files that l
 """
 
 import functools
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from graphsched.core.errors import InputError
 from graphsched.core.registry.problems import get_problem
 from graphsched.io.manifest import MANIFEST, instance_files, split_files
 from graphsched.io.sizes import parse_size
+from graphsched.rl.guards import until_stop_requested
 from graphsched.training.recipe import Recipe
 
 VALIDATION_SEED = (0x5EED, 1)
@@ -24,6 +26,8 @@ VALIDATION_SEED = (0x5EED, 1)
 training seed has this form."""
 _KEPT_BYTES = 32 * 2**20
 """Instances stay in memory up to this size of their files. A larger dataset is read as it is drawn."""
+_PROBES_OF_A_SIZE = 4
+"""How often `extremes` generates each end of a size, since the generator may choose one of the counts."""
 
 
 class InstanceSource:
@@ -48,7 +52,7 @@ class InstanceSource:
         self._training_files: list[Path] = []
         if recipe.dataset is None:
             rng = np.random.default_rng(VALIDATION_SEED)
-            self.validation = list(self.draw(recipe.validation.instances, rng, rng))
+            self.validation = list(until_stop_requested(self.draw(recipe.validation.instances, rng, rng)))
         else:
             self._open_dataset(Path(recipe.dataset), recipe.validation.instances)
 
@@ -67,11 +71,23 @@ class InstanceSource:
         # The number of files of average size that fit into `_KEPT_BYTES`.
         cache_size = _KEPT_BYTES * len(files) // (1 + total_bytes)
         self._read = functools.lru_cache(cache_size)(lambda file: problem.read(file, problem.options()))
-        self.validation = [self._read(file) for file in validation_files]
+        self.validation = [self._read(file) for file in until_stop_requested(validation_files)]
         # Without a manifest the files are a user's own. A bad one should stop the run now, not when drawn.
         if not (folder / MANIFEST).exists():
-            for file in files:
+            for file in until_stop_requested(files):
                 self._read(file)
+
+    def extremes(self) -> Iterator[Any]:
+        """Yield instances that show how far the counts vary: a whole dataset, or the ends of each size."""
+        yield from self.validation
+        if self._training_files:
+            yield from map(self._read, self._training_files)
+            return
+        rng = np.random.default_rng(VALIDATION_SEED)
+        for size, end, _ in itertools.product(self._size_ranges, (0, 1), range(_PROBES_OF_A_SIZE)):
+            yield self._problem.generate(
+                size.a[end], size.b[end] if size.b else None, rng, self._generator_settings
+            )
 
     def draw(
         self, count: int, rng: np.random.Generator, size_rng: np.random.Generator, budget_spent: float = 1.0

@@ -7,26 +7,31 @@ validates and uses the disk.
 A `RunSetup` has one problem's `recipe`, its run `folder`, and whether it is `resuming` from a checkpoint.
 `processes.from_leader(f)` calls `f` on the leader alone, and returns the result on every rank. A trainer's
 `budget_spent` goes from 0 to 1, its `progress` counts updates, seconds and decisions, and its `state` is the
-algorithm's networks besides the policy. A validation gives the metric "validation": the model's mean
+learner's networks besides the policy. A validation gives the metric "validation": the model's mean
 objective on fixed instances, with a charge for any shortfalls. `RECIPE` is the name of the recipe's file.
 """
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from graphsched.core.errors import note
+from graphsched.core.errors import InputError, note
+from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.clock import clock
 from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.runner import torch_threads
+from graphsched.rl.guards import DivergenceError, Interrupted, ScoreOverflowError
 from graphsched.training.distributed import ProcessGroup, join_process_group
-from graphsched.training.recipe import as_joint, write_recipe
-from graphsched.training.run_folder import Progress, RunFolder
+from graphsched.training.output import claimed, refuse_overwriting_inputs, store_instances
+from graphsched.training.recipe import as_joint, learner_table, overridden, write_recipe
+from graphsched.training.run_folder import INSTANCES, Progress, RunFolder
 from graphsched.training.setup import RunSetup, open_initial_model, setups_for
+from graphsched.training.snapshot import Snapshot
 from graphsched.training.trainer import Trainer
 from graphsched.training.validation import Validator
 
@@ -35,6 +40,18 @@ Observer = Callable[[float, Mapping[str, float]], None]
 
 _SAVE_EVERY_S = 3.0
 """A checkpoint is written after the first update that ends this long after the last checkpoint."""
+
+
+class RunStopped(Exception):
+    """A signal ended the run before its budget was spent. The run is saved, and can be resumed.
+
+    It is an exception so that no caller takes the model for a finished one by mistake.
+
+    Attributes:
+        model: The run's model so far.
+    """
+
+    model: Model
 
 
 def train(
@@ -49,8 +66,8 @@ def train(
 
     Args:
         stated: The keys that the recipe gives, as nested dictionaries. A joint one has the key `problems`.
-        changes: Settings that override those, such as flags.
-        where: What errors call the recipe.
+        changes: Settings that override those, such as flags. Their `dataset` may be a list of instances.
+        where: The recipe's file, or None if it has none.
         out: The run folder.
         resume: Whether to continue the run in that folder.
         observe: Is told of each update, on the leader only.
@@ -60,10 +77,12 @@ def train(
 
     Raises:
         InputError: If the recipe is wrong, or the folder is in use or cannot be written.
+        DivergenceError: If a loss, a weight or a score is not finite. The folder keeps the last finite model.
+        RunStopped: If Ctrl-C or SIGTERM comes inside the caller's `stop_on_signals`.
     """
     is_joint = "problems" in stated
     with join_process_group() as processes, contextlib.ExitStack() as stack:
-        setups = processes.from_leader(lambda: setups_for(stated, changes, where, out, resume))
+        setups = processes.from_leader(lambda: _claim_and_set_up(stated, changes, where, out, resume, stack))
         stack.enter_context(torch_threads(setups[0].recipe.threads))
         # A confident policy has gradients near 0, on which some CPUs are a hundred times slower.
         torch.set_flush_denormal(True)
@@ -77,15 +96,57 @@ def train(
         for run in reversed(runs):
             if run.setup.resuming:
                 run.restore()
-        if processes.is_leader:
-            if is_joint:
-                write_recipe(out / RECIPE, as_joint(setup.recipe for setup in setups))
-            for run in runs:
-                run.begin()
-            if all(run.setup.resuming and run.trainer.budget_spent == 1 for run in runs):
-                note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
-        _update_until_spent(runs, processes, observe)
-        return processes.from_leader(lambda: open_model(out, setups[0].recipe.problem))
+        with processes.together():
+            if processes.is_leader:
+                _begin(runs, out, is_joint)
+        is_finished = _update_until_spent(runs, processes, observe)
+        model = processes.from_leader(lambda: open_model(out, setups[0].recipe.problem))
+    if not is_finished:
+        updates = sum(run.trainer.progress.update for run in runs)
+        stopped = RunStopped(
+            f"{out}: stopped by a signal after {updates} updates; --resume continues the run"
+        )
+        stopped.model = model
+        raise stopped
+    return model
+
+
+def _claim_and_set_up(
+    stated: dict[str, Any],
+    changes: Mapping[str, Any],
+    where: object,
+    out: Path,
+    resume: bool,
+    stack: contextlib.ExitStack,
+) -> list[RunSetup]:
+    """Lock the output folder until `stack` closes, and decide what to train. A listed dataset is stored."""
+    refuse_overwriting_inputs(out, where, overridden(stated, changes), resume)
+    stack.enter_context(claimed(out))
+    listed = changes.get("dataset")
+    if not isinstance(listed, Iterable) or isinstance(listed, str):
+        return setups_for(stated, changes, where, out, resume)
+    if "problems" in stated:
+        raise InputError(
+            "a list of instances is of one problem, so a joint run cannot take it", None, "dataset"
+        )
+    folder = (out / INSTANCES).resolve()
+    setups = setups_for(stated, {**changes, "dataset": str(folder)}, where, out, resume)
+    store_instances(get_problem(setups[0].recipe.problem), listed, folder)
+    return setups
+
+
+def _begin(runs: list["_ProblemRun"], out: Path, is_joint: bool) -> None:
+    """Prepare the folders. A new run saves its initial weights, so that its folder always has a model."""
+    # Validation comes first, so that a run which fails in it has written nothing.
+    scores = [run.initial_validation() for run in runs]
+    if is_joint:
+        write_recipe(out / RECIPE, as_joint(run.setup.recipe for run in runs))
+    for run, score in zip(runs, scores, strict=True):
+        run.folder.begin(run.trainer.recipe, run.trainer.progress)
+        if score is not None or not run.setup.resuming:
+            run.save(score)
+    if all(run.setup.resuming and run.trainer.budget_spent == 1 for run in runs):
+        note(f"{out}: this run has spent its budget; a larger --minutes or --updates extends it")
 
 
 class _Stopwatch:
@@ -129,21 +190,27 @@ class _ProblemRun:
     def restore(self) -> None:
         """Load the checkpoint on the leader, and send its content to the other ranks."""
         trainer = self.trainer
+        networks = torch.nn.ModuleList([trainer.model.policy, trainer.state])
 
         def read_checkpoint() -> tuple[Progress, dict[str, Any], dict[str, Any]]:
             progress = self.folder.restore(trainer.model, trainer.optimizer, trainer.state)
-            return progress, trainer.model.policy.state_dict(), trainer.optimizer.state_dict()
+            return progress, networks.state_dict(), trainer.optimizer.state_dict()
 
         trainer.progress, weights, optimizer_state = self._processes.from_leader(read_checkpoint)
         if not self._processes.is_leader:
-            trainer.model.policy.load_state_dict(weights)
+            networks.load_state_dict(weights)
             trainer.optimizer.load_state_dict(optimizer_state)
 
-    def begin(self) -> None:
-        """Prepare the folder. A new run saves its initial weights, so that the folder always has a model."""
-        self.folder.begin(self.trainer.recipe, self.trainer.progress)
-        if not self.setup.resuming:
-            self.save(self._validate(self.trainer.model)["validation"])
+    def initial_validation(self) -> float | None:
+        """Score the first weights. Return None if an earlier start has done so, or a signal comes."""
+        if self.setup.resuming and not (self._keeps_best and self.trainer.progress.best is None):
+            return None
+        try:
+            return self._validate(self.trainer.model)["validation"]
+        except Interrupted:
+            return None
+        except DivergenceError as error:
+            raise InputError(f"training cannot start, since {error}", self.trainer.recipe.init) from None
 
     def save(self, validation: float | None) -> None:
         """Write a checkpoint. `validation` is the score of the current weights, if they have one."""
@@ -160,28 +227,67 @@ class _ProblemRun:
         progress.seconds += wall_s
         progress.cpu_seconds += cpu_s
         metrics |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}
+        # `validation.every` is the number of updates between validations.
+        if progress.update % trainer.recipe.validation.every == 0 or trainer.budget_spent == 1:
+            with self._processes.together():
+                if self._processes.is_leader:
+                    metrics |= self._validate(trainer.model)
         if self._processes.is_leader:
-            # `validation.every` is the number of updates between validations.
-            if progress.update % trainer.recipe.validation.every == 0 or trainer.budget_spent == 1:
-                metrics |= self._validate(trainer.model)
             self.folder.log(metrics)
         return metrics
 
 
-def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observe: Observer) -> None:
-    """Give each update to the problem that has spent the least of its budget."""
+def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observe: Observer) -> bool:
+    """Give each update to the problem that has spent the least of its budget.
+
+    An update that diverges or is interrupted is undone, and the run is saved as it was before. Resuming then
+    makes that update again, with the same result as in a run that never stopped.
+
+    Returns:
+        Whether the budget is spent, rather than a signal having come.
+    """
 
     def furthest_behind() -> _ProblemRun:
         return min(runs, key=lambda run: run.trainer.budget_spent)
 
     stopwatch = _Stopwatch()
     last_save_s = clock()
-    while furthest_behind().trainer.budget_spent < 1:
-        metrics = furthest_behind().update(stopwatch)
+    # From before the present update, and from before the previous one of each problem.
+    snapshots = deque[Snapshot](maxlen=len(runs) + 1)
+    while (run := furthest_behind()).trainer.budget_spent < 1:
+        snapshots.append(Snapshot(run.trainer))
+        try:
+            metrics = run.update(stopwatch)
+        except Interrupted:
+            _undo([snapshots[-1]], runs, processes)
+            return False
+        except DivergenceError as error:
+            update = snapshots[-1].update + 1
+            # If the episodes could not even be played, the previous update had already gone too far.
+            began_broken = isinstance(error, ScoreOverflowError) and run.trainer.progress.update < update
+            _undo(reversed(snapshots) if began_broken else [snapshots[-1]], runs, processes)
+            table, _ = learner_table(run.trainer.recipe.algorithm)
+            raise DivergenceError(
+                f"training diverged in update {update}: {error}. {run.setup.folder} keeps the last finite "
+                f"model, from before update {run.trainer.progress.update + 1}; try a lower "
+                f"{table}.learning_rate"
+            ) from None
         budget_spent = furthest_behind().trainer.budget_spent
         if processes.is_leader:
             if "validation" in metrics or budget_spent == 1 or clock() - last_save_s > _SAVE_EVERY_S:
-                for run in runs:
-                    run.save(metrics.get("validation"))
+                for each in runs:
+                    each.save(metrics.get("validation"))
                 last_save_s = clock()
             observe(budget_spent, metrics)
+    return True
+
+
+def _undo(newest_first: Iterable[Snapshot], runs: list[_ProblemRun], processes: ProcessGroup) -> None:
+    """Go back through some snapshots, and save every run as it then is."""
+    for snapshot in newest_first:
+        snapshot.restore()
+    with processes.together():  # torchrun kills the leader as soon as another rank has failed.
+        if processes.is_leader:
+            for run in runs:
+                run.folder.forget_after(run.trainer.progress.update)
+                run.save(None)

@@ -12,31 +12,34 @@ from pathlib import Path
 from typing import Any, Literal
 
 import tomli_w
-from pydantic import Field
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.features import Tier
+from graphsched.core.registry.learners import get_learner, learner_names
 from graphsched.core.registry.problems import get_problem, problem_names
 from graphsched.core.settings import Settings, merged, validate
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import read_toml, require_format
 from graphsched.io.sizes import Sizes
 from graphsched.nn.settings import NetworkSettings
-from graphsched.rl.settings import DdpgSettings, PpoSettings
+from graphsched.rl.settings import DdpgSettings, PpoSettings, UpdateSettings
 
 FORMAT = 1
 """The version of the file format."""
-BUDGET = ("minutes", "updates")
+BUDGET = ("minutes", "updates", "cpu_minutes")
 """The keys that say how long a run trains."""
 DEFAULT_MINUTES = 3.0
 """The budget of a run that states none."""
-
-_PATH_KEYS = ("dataset", "init")
+PATH_KEYS = ("dataset", "init")
 """The keys whose values are paths."""
+
 _PROBLEM_TABLES = ("env", "generator")
 """The tables whose keys a problem defines."""
 _STUDY_KEYS = {"grid", "seeds", "test"}
 """The keys by which the recipe of a study is recognised."""
+_TABLES_THAT_ARE_FIELDS = {"ppo": "ppo", "maddpg": "ddpg"}
+"""Every resolved recipe has the tables of these learners. It has another's only if that is its algorithm."""
 
 
 class ValidationSettings(Settings):
@@ -51,12 +54,17 @@ class ValidationSettings(Settings):
 
 
 class Recipe(Settings):
-    """Everything that decides a training run of one problem."""
+    """Everything that decides a training run of one problem.
+
+    Besides these keys, it may have a table for any learner, under the learner's name.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     problem: str
     """The problem's name."""
-    algorithm: Literal["ppo", "maddpg"] = "ppo"
-    """The learner. Its settings are in `ppo` or in `ddpg`."""
+    algorithm: str = "ppo"
+    """The learner's name. Its settings are in the table of that name, except that MADDPG's are in `ddpg`."""
     features: Tier = "expert"
     """What the policy reads: only "raw" data, or the hand-made "expert" features too."""
     drop_features: tuple[str, ...] = ()
@@ -64,10 +72,12 @@ class Recipe(Settings):
     seed: int = Field(default=0, ge=0)
     """The seed of the initial weights, the instances and the episodes."""
     minutes: float | None = Field(default=None, gt=0)
-    """The budget in wall time, or None for no limit on it. With `updates` too, the first to run out ends the
-    run. If both are None, `resolve` sets this to `DEFAULT_MINUTES`."""
+    """The budget in wall time, or None for no limit on it. Of several budgets, the first to run out ends
+    the run. If there is none, `resolve` sets this to `DEFAULT_MINUTES`."""
     updates: int | None = Field(default=None, ge=0)
     """The budget in updates, each of which plays new episodes and learns from them. None sets no limit."""
+    cpu_minutes: float | None = Field(default=None, gt=0)
+    """The budget in CPU time, which depends far less than wall time on what else the machine is doing."""
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     """Where the network runs. Environments always run on the CPU."""
     threads: int = Field(default=1, ge=1)
@@ -97,6 +107,47 @@ class Recipe(Settings):
     validation: ValidationSettings = ValidationSettings()
     """When and on what the model is validated."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            known = [*cls.model_fields, *_own_tables()]
+            for key in data:
+                if key not in known:
+                    raise ValueError(unknown("key", key, known))
+        return data
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_learner(cls, value: str) -> str:
+        if value not in learner_names():
+            raise ValueError(unknown("learner", value, learner_names()))
+        if value not in (*_own_tables(), *_TABLES_THAT_ARE_FIELDS):
+            raise ValueError(f"a learner cannot be named '{value}', which is another key of a recipe")
+        return value
+
+    def learner_settings(self) -> UpdateSettings:
+        """Return the settings of the recipe's algorithm."""
+        table, settings_class = learner_table(self.algorithm)
+        return validate(settings_class, getattr(self, table, {}), f"[{table}]")
+
+
+def _own_tables() -> list[str]:
+    """Return the learners whose table is not a field of `Recipe`."""
+    return [name for name in learner_names() if name not in (*Recipe.model_fields, *_TABLES_THAT_ARE_FIELDS)]
+
+
+def learner_table(algorithm: str) -> tuple[str, type[UpdateSettings]]:
+    """Return the name of a learner's table in a recipe, and the class of its settings. This imports torch.
+
+    Raises:
+        InputError: There is no such learner, or its settings class lacks the settings of every learner.
+    """
+    settings_class = getattr(get_learner(algorithm), "settings_class", UpdateSettings)
+    if not (isinstance(settings_class, type) and issubclass(settings_class, UpdateSettings)):
+        raise InputError("its settings_class must be a subclass of UpdateSettings", f"learner '{algorithm}'")
+    return _TABLES_THAT_ARE_FIELDS.get(algorithm, algorithm), settings_class
+
 
 def read_settings(path: Path) -> dict[str, Any]:
     """Read the recipe of a training run, a dataset or a study, without checking its keys.
@@ -119,7 +170,7 @@ def _with_absolute_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Resolve the paths in a table and in those below it, except for a problem's own tables."""
     result = dict(table)
     for key, value in table.items():
-        if key in _PATH_KEYS:
+        if key in PATH_KEYS:
             result[key] = _absolute(value, folder)
         elif isinstance(value, dict) and key not in _PROBLEM_TABLES:
             result[key] = _with_absolute_paths(value, folder)
@@ -242,11 +293,23 @@ def resolve(stated: Mapping[str, Any], source: object = None) -> Recipe:
         raise InputError(
             "follows the generator's sizes, so it cannot go with a dataset", source, "curriculum"
         )
+    table_classes: dict[str, type[Settings]] = {
+        "generator": problem.generator_settings,
+        "env": problem.env_settings,
+    }
+    learners = [name for name in _own_tables() if name == recipe.algorithm or name in recipe.model_fields_set]
+    table_classes |= dict(map(learner_table, learners))
     completed: dict[str, Any] = {}
-    for table, settings_class in (("generator", problem.generator_settings), ("env", problem.env_settings)):
+    for table, settings_class in table_classes.items():
         where = f"{source}: [{table}]" if source else f"[{table}]"
-        settings = validate(settings_class, getattr(recipe, table), where)
-        completed[table] = settings.model_dump(exclude_none=True)
-    if recipe.minutes is None and recipe.updates is None:
+        settings = validate(settings_class, getattr(recipe, table, {}), where)
+        completed[table] = settings.model_dump(
+            exclude_none=True, mode="json" if table in learners else "python"
+        )
+    if all(getattr(recipe, key) is None for key in BUDGET):
         completed["minutes"] = DEFAULT_MINUTES
-    return recipe.model_copy(update=completed)
+    resolved = recipe.model_copy(update=completed)
+    # The other learners' tables are checked but not kept, so that resuming needs none of those learners.
+    for name in set(learners) - {recipe.algorithm}:
+        del (resolved.model_extra or {})[name]
+    return resolved

@@ -9,6 +9,7 @@ and `read_model` returns them.
 import csv
 import importlib.util
 import io
+import itertools
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ from graphsched.training.recipe import Recipe, write_recipe
 
 METRICS = "metrics.csv"
 """The file with a row of metrics for each update."""
+INSTANCES = "instances"
+"""The subfolder that holds a dataset that was given as a list."""
 COLUMNS = (
     "update",  # the updates so far
     "seconds",  # the wall time so far
@@ -35,6 +38,7 @@ COLUMNS = (
     "baseline",  # the same for the problem's best baseline
     "validation_ratio",  # the first of these two over the second
 )
+"""The columns of every run. Any other figures that a learner returns follow them."""
 _LEARNER_PREFIX = "learner."
 """Begins the names of the weights of `learner_networks` among a checkpoint's extra tensors."""
 
@@ -58,8 +62,8 @@ class Progress:
 class RunFolder:
     """Reads and writes the files of one run.
 
-    Several methods take `learner_networks`. Those are the networks that the algorithm has besides the
-    policy: MADDPG's critic and target networks, or for PPO an empty module.
+    Several methods take `learner_networks`. Those are the networks that the learner has besides the
+    policy, such as MADDPG's critic and target networks. For most it is an empty module.
 
     Args:
         folder: The folder, which need not exist yet.
@@ -72,7 +76,10 @@ class RunFolder:
 
     def begin(self, recipe: Recipe, progress: Progress) -> None:
         """Store the recipe, and drop the metrics of any updates that the checkpoint does not hold."""
-        write_recipe(self.folder / RECIPE, recipe.model_dump(exclude_none=True))
+        stated = recipe.model_dump(exclude_none=True)
+        if recipe.dataset == str((self.folder / INSTANCES).resolve()):
+            stated["dataset"] = INSTANCES  # It counts from the recipe's folder, so the run can be moved.
+        write_recipe(self.folder / RECIPE, stated)
         if progress.update and (self.folder / METRICS).exists():
             rows = csv.DictReader(io.StringIO(read_text(self.folder / METRICS)))
             self._metric_rows = list(rows)[: progress.update]
@@ -90,6 +97,15 @@ class RunFolder:
         if self._tensorboard:
             for name in metrics.keys() - {"update"}:
                 self._tensorboard.add_scalar(name, metrics[name], metrics["update"])
+
+    def forget_after(self, update: int) -> None:
+        """Drop the logged metrics of the updates after this one, which were undone."""
+        # Rows that were read from the file hold text, and are never undone.
+        self._metric_rows = [
+            row
+            for row in self._metric_rows
+            if not (isinstance(row.get("update"), int) and row["update"] > update)
+        ]
 
     def save(
         self,
@@ -137,7 +153,8 @@ class RunFolder:
 
     def _write_metrics(self) -> None:
         text = io.StringIO()
-        writer = csv.DictWriter(text, COLUMNS, lineterminator="\n", extrasaction="ignore")
+        columns = dict.fromkeys(itertools.chain(COLUMNS, *self._metric_rows))
+        writer = csv.DictWriter(text, list(filter(None, columns)), lineterminator="\n", extrasaction="ignore")
         writer.writeheader()
         writer.writerows(self._metric_rows)
         write_atomic(self.folder / METRICS, text.getvalue())

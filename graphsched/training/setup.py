@@ -2,7 +2,7 @@
 
 There is one run, or in a joint run one for each problem. "Stated" settings are nested dictionaries with
 only the keys that the user gave, and resolving them fills in the defaults to make a `Recipe`. The budget is
-the keys `minutes` and `updates`. `where` is what an error message calls the recipe.
+the keys in `BUDGET`, such as `minutes`. `where` is what an error message calls the recipe.
 
 `merged(a, b)` is `a` overridden by `b`, table by table. `overridden` is the same, except that a budget in `b`
 replaces all of `a`'s. `RECIPE` and `LATEST` are the file names of a run's recipe and checkpoint. A path is
@@ -89,14 +89,15 @@ def setups_for(
 def _joint_settings(
     stated: dict[str, Any], changes: Mapping[str, Any], where: object
 ) -> dict[str, dict[str, Any]]:
-    """Return each problem's settings in a joint run. `minutes` that are for all are divided among them."""
+    """Return each problem's settings in a joint run. Minutes that are for all are divided among them."""
     members = {name: overridden(settings, changes) for name, settings in by_problem(stated, where).items()}
     for name, settings in members.items():
         if not states_budget(settings):
             settings["minutes"] = DEFAULT_MINUTES
-        minutes_are_for_all = "minutes" in changes or "minutes" not in stated.get("for", {}).get(name, {})
-        if minutes_are_for_all and isinstance(settings.get("minutes"), int | float):
-            settings["minutes"] /= len(members)
+        for key in ("minutes", "cpu_minutes"):
+            are_for_all = key in changes or key not in stated.get("for", {}).get(name, {})
+            if are_for_all and isinstance(settings.get(key), int | float):
+                settings[key] /= len(members)
     return members
 
 

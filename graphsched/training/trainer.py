@@ -1,31 +1,31 @@
 """The trainer of one problem: it builds the network and the optimiser, and makes one update at a time.
 
-An update draws new instances, plays episodes on them, and hands the rollout to PPO or MADDPG. The budget is
-the time or the number of updates that the recipe allows. Files and validation are left to `loop.py`.
+An update draws new instances, and hands them to the learner as a `Batch`. The budget is the time or the
+number of updates that the recipe allows. Files and validation are left to `loop.py`.
 
 A *rank* is one of the `world_size` processes that train together. The learner's settings give the number of
-new `instances` in an update, and the `max_steps` after which an episode is truncated (None for never). Their
-`decay` is the schedule of the learning rate. With network weights that are "shared", the encoder's layers fit
-any problem, and its *input maps* lead from a problem's features into them.
+new `instances` in an update. Their `decay` is the schedule of the learning rate.
+With network weights that are "shared", the encoder's layers fit any problem, and its *input maps* lead from a
+problem's features into them.
 """
 
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from graphsched.core.errors import InputError
+from graphsched.core.registry.learners import get_learner
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.schema import Graph
 from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
-from graphsched.rl import ppo
-from graphsched.rl.ddpg import Ddpg
-from graphsched.rl.rollout import collect
+from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, until_stop_requested
+from graphsched.rl.learner import Batch, Learner
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.instances import InstanceSource
 from graphsched.training.recipe import Recipe
@@ -41,7 +41,7 @@ class _UpdateInputs(NamedTuple):
     rank_rng: np.random.Generator
     """This rank's own generator, for instances and episodes."""
     common_rng: np.random.Generator
-    """The same on all ranks. It picks the sizes and PPO's minibatches, so that all have similar work."""
+    """The same on all ranks. It picks the sizes and the minibatches, so that all have similar work."""
     instances_and_graphs: Iterator[tuple[Any, Graph]]
     """Each pair is made only when it is asked for."""
     prefetch: Iterator[object]
@@ -64,14 +64,13 @@ class Trainer:
         recipe, problem: What is trained.
         instances: The source of training and validation instances.
         model: The model, whose weights each update changes in place.
-        optimizer: Adam, with two parameter groups. The first learns at a share of the rate: MADDPG's actor
-            at `actor_share`, or PPO's encoder and its heads' maps of the embeddings at `encoder_share`.
-        state: The algorithm's networks besides the policy, which checkpoints keep. PPO has none.
+        optimizer: Adam, with the learner's parameter groups.
+        state: The learner's networks besides the policy, which checkpoints keep.
         progress: The counters of the run. The caller adds the time.
 
     Raises:
-        InputError: If the device, the dataset or the initial model does not suit the recipe, or MADDPG is
-            asked for on several ranks.
+        InputError: If the device, the dataset or the initial model does not suit the recipe, or the learner
+            does not suit the problem or several ranks.
     """
 
     def __init__(
@@ -81,14 +80,12 @@ class Trainer:
         initial_model: Model | None = None,
         shared_layers: torch.nn.ModuleList | None = None,
     ) -> None:
-        if processes.world_size > 1 and recipe.algorithm != "ppo":
-            raise InputError(f"only ppo trains under torchrun, not {recipe.algorithm}")
         self.recipe = recipe
         self.problem = get_problem(recipe.problem).with_features(recipe.features)
         self.instances = InstanceSource(recipe)
         self.progress = Progress()
         self._processes = processes
-        self._settings = recipe.ddpg if recipe.algorithm == "maddpg" else recipe.ppo
+        self._settings = recipe.learner_settings()
         self._next_inputs: _UpdateInputs | None = None
 
         with torch.random.fork_rng(devices=[]):
@@ -98,6 +95,7 @@ class Trainer:
             # example graph only gives the number of agents, in case each has a head of its own.
             schema = self.problem.schema.restricted(recipe.features, recipe.drop_features)
             policy = Policy.for_graph(schema, recipe.network, example_graph)
+            self._require_equal_agent_counts(policy)
             policy.to(processes.device(recipe.device))
             env_settings = self.problem.env_settings(**recipe.env)
             self.model = Model(recipe.problem, policy, env_settings, recipe.features, recipe.drop_features)
@@ -105,23 +103,46 @@ class Trainer:
                 self._load_weights(initial_model)
             if shared_layers is not None:
                 policy.encoder.layers = shared_layers
-            self._ddpg = Ddpg(policy, recipe.ddpg) if recipe.algorithm == "maddpg" else None
-        if recipe.freeze_encoder:
-            # Shared layers may be another problem's, so the input maps in front of them still have to learn.
-            frozen = policy.encoder.layers if recipe.network.weights == "shared" else policy.encoder
-            frozen.requires_grad_(False)
-        if not (self._ddpg or recipe.ppo.critic):
-            self._require_team_reward()
-        groups = [{"params": weights} for weights in self._parameter_groups()]
+            if recipe.freeze_encoder:
+                # Shared layers may be another problem's, so the input maps in front of them still learn.
+                frozen = policy.encoder.layers if recipe.network.weights == "shared" else policy.encoder
+                frozen.requires_grad_(False)
+            self._learner = self._build_learner()
+        self.state = self._learner.networks.to(policy.device)
+        groups = [{"params": weights, "share": share} for weights, share in self._learner.parameter_groups()]
         self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
-        self.state = self._ddpg.networks if self._ddpg else torch.nn.Module()
+        self.optimizer.register_step_post_hook(_after_step)
 
-    def _require_team_reward(self) -> None:
-        """Refuse agents with rewards of their own. The sum over an episode would teach them to collude."""
-        env = self.problem.env(self.instances.validation[:1], 1, np.random.default_rng(0), self.model.env)
-        if len(env.stream_episode) > 1:
-            cause = f"must be true, since the agents of {self.problem.name} have rewards of their own"
-            raise InputError(cause, None, "ppo.critic")
+    def _require_equal_agent_counts(self, policy: Policy) -> None:
+        """Refuse per-agent heads if the instances differ in their number of agents."""
+        if not policy.agents:
+            return
+        for instance in until_stop_requested(self.instances.extremes()):
+            nodes = self.problem.graph(instance).nodes
+            for node_type, count in policy.agents.items():
+                if len(nodes[node_type]) != count:
+                    fewer, more = sorted((count, len(nodes[node_type])))
+                    cause = (
+                        f"per-agent heads need the same number of '{node_type}' in every instance, but some "
+                        f"have {fewer} and some {more}"
+                    )
+                    if self.recipe.dataset:
+                        raise InputError(cause, self.recipe.dataset, "dataset")
+                    raise InputError(f"{cause}; fix that number, as in 4x2", None, "sizes")
+
+    def _build_learner(self) -> Learner:
+        name = self.recipe.algorithm
+        learner = get_learner(name)(self.problem, self.model.policy, self._settings)
+        if not isinstance(learner, Learner):
+            raise InputError(
+                f"its factory returned a {type(learner).__name__}, not a Learner", f"learner '{name}'"
+            )
+        if self._processes.world_size > 1 and not learner.distributed:
+            raise InputError(f"{name} does not train under torchrun")
+        learner.check(
+            self.problem.env(self.instances.validation[:1], 1, np.random.default_rng(0), self.model.env)
+        )
+        return learner
 
     def _load_weights(self, source: Model) -> None:
         policy = self.model.policy
@@ -133,17 +154,10 @@ class Trainer:
         except RuntimeError:
             raise InputError("has another network than the recipe asks for", self.recipe.init) from None
 
-    def _parameter_groups(self) -> tuple[list[torch.nn.Parameter], list[torch.nn.Parameter]]:
-        """Return the weights that learn at a share of the learning rate, and those that learn at all of it.
-
-        Checkpoints store Adam's state by position in these lists, so their order must not change.
-        """
-        policy = self.model.policy
-        if self._ddpg:
-            return list(policy.parameters()), list(self._ddpg.critic.parameters())
-        slower = policy.embedding_parameters() if self.recipe.ppo.encoder_share != 1 else []
-        is_slower = set(slower)
-        return slower, [weight for weight in policy.parameters() if weight not in is_slower]
+    def tensors(self) -> list[torch.Tensor]:
+        """Return the weights and the buffers of the policy and of the learner's networks."""
+        networks = torch.nn.ModuleList([self.model.policy, self.state])
+        return [*networks.parameters(), *networks.buffers()]
 
     @property
     def budget_spent(self) -> float:
@@ -156,40 +170,55 @@ class Trainer:
             shares.append(update / recipe.updates if recipe.updates else 1.0)
         if recipe.minutes is not None:
             shares.append(self.progress.seconds / (60 * recipe.minutes))
+        if recipe.cpu_minutes is not None:
+            shares.append(self.progress.cpu_seconds / (60 * recipe.cpu_minutes))
         return min(max(shares), 1.0)
 
     def update(self) -> dict[str, float]:
-        """Play new episodes and learn from them. Return their mean return, and the learner's statistics."""
-        settings, policy = self._settings, self.model.policy
+        """Let the learner play new instances and learn from them.
+
+        Returns:
+            The episodes' mean return, and the learner's statistics.
+
+        Raises:
+            DivergenceError: On every rank, if on any a loss, a weight or a score is not finite.
+            Interrupted: Likewise, if a signal has come. After either error, the update is half done.
+        """
+        with self._processes.together(), torch.random.fork_rng(devices=[]):
+            # Dropout draws from torch's generator.
+            entropy = self.recipe.seed, self.progress.update, self._processes.rank
+            torch.default_generator.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+            batch = self._next_batch()
+            statistics = {name: float(value) for name, value in (self._learner.update(batch) or {}).items()}
+            if not all(math.isfinite(value) for name, value in statistics.items() if name.endswith("loss")):
+                raise DivergenceError("the loss is not finite")
+            _require_finite(self.tensors())
+        self.progress.update += 1
+        self.progress.decisions += self._processes.total(
+            sum(len(each.transitions.reward) for each in batch.rollouts)
+        )
+        returns = [rollout.returns.ravel() for rollout in batch.rollouts]
+        return {"return": float(np.concatenate(returns).mean()), **statistics} if returns else statistics
+
+    def _next_batch(self) -> Batch:
         entropy_weight = self._apply_schedule()
         inputs = self._next_inputs or self._draw_inputs(self.progress.update)
-        instances, graphs = map(list, zip(*inputs.instances_and_graphs, strict=True))
+        instances, graphs = map(list, zip(*until_stop_requested(inputs.instances_and_graphs), strict=True))
+        raise_if_stop_requested()
         self._next_inputs = self._draw_inputs(self.progress.update + 1)
-
-        env = self.problem.env(instances, settings.repeats, inputs.rank_rng, self.model.env)
-        # `ppo.critic` is False if PPO takes its advantages from whole episodes' returns instead. `collect`
-        # plays the episodes, and keeps each decision as a transition with its reward.
-        with_critic = bool(self._ddpg) or self.recipe.ppo.critic
-        rollout = collect(
-            policy, env, graphs, inputs.rank_rng, settings.discount, settings.max_steps, with_critic
+        return Batch(
+            instances=instances,
+            rng=inputs.common_rng,
+            entropy_weight=entropy_weight,
+            optimizer=self.optimizer,
+            average_gradients=functools.partial(
+                self._processes.average_gradients, idle_work=self._next_inputs.prefetch
+            ),
+            _learner=self._learner,
+            _graphs=graphs,
+            _env_settings=self.model.env,
+            _episode_rng=inputs.rank_rng,
         )
-        if self._ddpg:
-            statistics = self._ddpg.update(self.optimizer, rollout, entropy_weight, inputs.rank_rng)
-        else:
-            statistics = ppo.update(
-                policy,
-                self.optimizer,
-                rollout,
-                self.recipe.ppo.model_copy(update={"entropy": entropy_weight}),
-                inputs.common_rng,
-                functools.partial(self._processes.average_gradients, idle_work=self._next_inputs.prefetch),
-            )
-
-        rewards = rollout.transitions.reward
-        self.progress.update += 1
-        self.progress.decisions += self._processes.total(len(rewards))
-        # `env.lengths` has one entry for each episode.
-        return {"return": float(rewards.sum() / len(env.lengths)), **statistics}
 
     def _apply_schedule(self) -> float:
         """Set the learning rates of the coming update, and return the weight of its entropy bonus."""
@@ -199,10 +228,8 @@ class Trainer:
             entropy_weight *= 1 - self.budget_spent
         elif self._settings.decay == "sqrt":
             learning_rate /= math.sqrt(1 + self.progress.update / _SQRT_DECAY_UPDATES)
-        share = self.recipe.ddpg.actor_share if self._ddpg else self.recipe.ppo.encoder_share
-        slower_group, full_rate_group = self.optimizer.param_groups
-        slower_group["lr"] = learning_rate * share
-        full_rate_group["lr"] = learning_rate
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate * group["share"]
         return entropy_weight
 
     def _draw_inputs(self, update: int) -> _UpdateInputs:
@@ -215,3 +242,16 @@ class Trainer:
         )
         pairs, prefetch = itertools.tee((instance, self.problem.graph(instance)) for instance in instances)
         return _UpdateInputs(rank_rng, common_rng, pairs, prefetch)
+
+
+def _after_step(optimizer: torch.optim.Optimizer, *_: object) -> None:
+    """Check every step of every learner, so that no update goes on with broken weights or after a signal."""
+    _require_finite(weight for group in optimizer.param_groups for weight in group["params"])
+    raise_if_stop_requested()
+
+
+def _require_finite(tensors: Iterable[torch.Tensor]) -> None:
+    # One fused call for all tensors. A norm is finite only if every entry is.
+    norms = torch._foreach_norm([tensor.detach() for tensor in tensors if tensor.is_floating_point()], 1)
+    if not torch.stack(norms).isfinite().all():
+        raise DivergenceError("a weight is not finite")

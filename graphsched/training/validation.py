@@ -12,7 +12,8 @@ import numpy as np
 
 from graphsched.core.problem import Problem
 from graphsched.nn.model import Model
-from graphsched.nn.runner import play
+from graphsched.nn.runner import PolicyRunner
+from graphsched.rl.guards import raise_if_stop_requested, until_stop_requested, watch_step
 
 _SEED = 0
 """Every validation has the same random numbers, so that only the weights make a difference."""
@@ -32,26 +33,35 @@ class Validator:
     def __init__(self, problem: Problem[Any, Any], instances: Sequence[Any]) -> None:
         self._problem = problem
         self._instances = instances
-        self._graphs = [problem.graph(instance) for instance in instances]
         # A function from an instance and a random generator to a solution.
         baseline = problem.baselines[problem.best_baseline]
         rng = np.random.default_rng(_SEED)
-        solutions = [baseline(instance, rng) for instance in instances]
-        objectives = [
-            problem.check(instance, solution).objective
-            for instance, solution in zip(instances, solutions, strict=True)
-        ]
+        self._graphs, solutions, objectives = [], [], []
+        for instance in until_stop_requested(instances):
+            self._graphs.append(problem.graph(instance))
+            solutions.append(baseline(instance, rng))
+            objectives.append(problem.check(instance, solutions[-1]).objective)
         self._baseline_score = self._score(np.array(objectives, float), solutions)
 
     def __call__(self, model: Model) -> dict[str, float]:
-        """Return the model's score, the baseline's, and their ratio, under their names in `metrics.csv`."""
+        """Return the model's score, the baseline's, and their ratio, under their names in `metrics.csv`.
+
+        Raises:
+            DivergenceError: The model's scores are not finite.
+            Interrupted: A signal has come.
+        """
+        raise_if_stop_requested()
         rng = np.random.default_rng(_SEED)
         # The 1 is the repeats. `model.env` is the environment settings that the model is trained under.
         env = self._problem.rehearsal(self._instances, 1, rng, model.env)
         # Every episode takes the likeliest actions, and samples none.
         greedy = np.ones(len(self._instances), bool)
-        play(model.policy, env, self._graphs, greedy, rng)
-        # `play` has run every episode to its end. `objectives()` and `lengths` have one entry for each.
+        runner = PolicyRunner(model.policy, env, self._graphs, learning=False)
+        while pending := env.observe():
+            records = runner.act(pending, greedy, rng)
+            watch_step(records)
+            env.step([record.actions for record in records])
+        # `objectives()` and `lengths` have one entry for each episode.
         score = self._score(env.objectives(), [env.solution(episode) for episode in range(len(env.lengths))])
         ratio = score / self._baseline_score if self._baseline_score else float("nan")
         return {"validation": score, "baseline": self._baseline_score, "validation_ratio": ratio}

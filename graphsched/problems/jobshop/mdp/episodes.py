@@ -1,10 +1,12 @@
 """What the job shop's environments have in common: a batch of episodes, and the schedules that they build."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from graphsched.core import Actions, Decisions
 from graphsched.problems.jobshop.instance import Shop
+from graphsched.problems.jobshop.mdp.guide import ScheduleGuide
 from graphsched.problems.jobshop.mdp.state import State, episode_rows
 from graphsched.problems.jobshop.solution import Schedule, build_schedule
 
@@ -43,3 +45,7 @@ class ShopEpisodes:
         first_operation = self._state.episodes["first_operation"][episode]
         first_option = self._state.operations["first_option"][first_operation]
         return build_schedule(shop, progress["option"] - first_option, progress["start_time"])
+
+    def guide(self, solutions: Sequence[Schedule]) -> Callable[[Decisions], Actions]:
+        """Return the choices by which each episode follows its shop's schedule, as a `GuidedEnv` does."""
+        return ScheduleGuide(self._shops, solutions, self._state)
