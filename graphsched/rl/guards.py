@@ -24,14 +24,14 @@ class ScoreOverflowError(DivergenceError):
     """The weights are finite, but so large that the policy's scores are not."""
 
 
-class Interrupted(Exception):
+class StopRequested(Exception):
     """Leaves an update or a validation, because Ctrl-C or SIGTERM has asked the run to stop."""
 
 
 def raise_if_stop_requested() -> None:
-    """Raise `Interrupted` if a signal has come."""
+    """Raise `StopRequested` if a signal has come."""
     if stop_requested():
-        raise Interrupted("stopped by a signal")
+        raise StopRequested("stopped by a signal")
 
 
 def until_stop_requested(items: Iterable[T]) -> Iterator[T]:
@@ -47,7 +47,7 @@ def watch_step(records: Sequence["StepRecord"]) -> None:
 
     Raises:
         ScoreOverflowError: A probability, a continuous action or a state value is not finite.
-        Interrupted: A signal has come.
+        StopRequested: A signal has come.
     """
     for record in records:
         if not np.isfinite(np.concatenate([record.log_prob, record.actions.value, record.value])).all():

@@ -28,6 +28,9 @@ from graphsched.rl.rollout import Rollout
 from graphsched.rl.settings import ImitationSettings
 from graphsched.rl.teacher import Teacher
 
+_EPOCHS_WITH_A_TEACHER = 4
+"""A solver takes far longer for a label than a gradient step does, so each label is used several times."""
+
 
 def label_weights(rollout: Rollout) -> np.ndarray:
     """Return float32 [transitions]: 1 / T for the decisions of each instance's best episode, and else 0."""
@@ -75,7 +78,7 @@ class Imitation(Learner):
             rollout = batch.play()
         all_weights = label_weights(rollout)
         statistics = []
-        for _ in range(self.settings.epochs):
+        for _ in range(self.settings.epochs or (_EPOCHS_WITH_A_TEACHER if self._teacher else 1)):
             for in_minibatch in deal_minibatches(rollout, self.settings, batch.rng):
                 selected = in_minibatch & (all_weights > 0)
                 if not selected.any():

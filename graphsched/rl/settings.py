@@ -80,30 +80,34 @@ class PpoSettings(_PolicyGradientSettings, _BootstrapSettings):
 
 
 class ReinforceSettings(_PolicyGradientSettings):
-    """The settings of REINFORCE with a shared baseline."""
+    """The settings of REINFORCE with a shared baseline. See the base classes for those that it redefines."""
 
+    instances: int = Field(default=8, ge=1)
     repeats: int = Field(default=8, ge=2)
-    """The episodes of each instance, whose mean return is their baseline."""
+    minibatches: int = Field(default=2, ge=1)
+    learning_rate: float = Field(default=0.01, gt=0)
+    encoder_share: float = Field(default=0.2, gt=0)
+    entropy: float = Field(default=0.03, ge=0)
+    subsample_above: float = Field(default=0.8, gt=0, le=1)
     standardise: bool = True
     """Divide advantages by their standard deviation within an instance, so that no noisy one dominates."""
 
 
 class ImitationSettings(MinibatchSettings):
-    """The settings of imitation."""
+    """The settings of imitation. See the base classes for those that it redefines."""
 
     instances: int = Field(default=16, ge=1)
-    """The number of new instances for each update."""
+    minibatches: int = Field(default=4, ge=1)
+    learning_rate: float = Field(default=0.01, gt=0)
+    encoder_share: float = Field(default=0.2, gt=0)
+    entropy: float = Field(default=0.0, ge=0)
     repeats: int = Field(default=16, ge=1)
     """The episodes of each instance, of which the best is imitated. With a teacher it is unused."""
-    minibatches: int = Field(default=4, ge=1)
-    """The gradient steps in an epoch."""
-    entropy: float = Field(default=0.0, ge=0)
-    """The weight of the entropy bonus."""
-    epochs: int = Field(default=1, ge=1)
-    """How often an update goes through its labels."""
+    epochs: int | None = Field(default=None, ge=1)
+    """How often an update goes through its labels. None is once, or several times if they are a teacher's."""
     teacher: str | None = Field(default=None, min_length=1)
     """The method whose solutions are imitated, or None for the policy's own best episodes."""
-    teacher_seconds: float = Field(default=0.1, gt=0)
+    teacher_seconds: float = Field(default=0.5, gt=0)
     """The teacher's time limit for an instance."""
     teacher_iterations: int | None = Field(default=None, ge=1)
     """The most iterations of the teacher "search". If they run out before its time, a seed fixes the run."""

@@ -18,7 +18,7 @@ import torch
 import torch.distributed as dist
 
 from graphsched.core.errors import InputError
-from graphsched.rl.guards import DivergenceError, Interrupted
+from graphsched.rl.guards import DivergenceError, StopRequested
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class ProcessGroup:
         """
         try:
             yield
-        except (DivergenceError, Interrupted, InputError) as error:
+        except (DivergenceError, StopRequested, InputError) as error:
             if error is not self._common_error:
                 self._raise_any_error(error)
             raise
@@ -92,7 +92,7 @@ class ProcessGroup:
             errors: list[Any] = [None] * self.world_size
             dist.all_gather_object(errors, own_error)
             # A fault matters more than a signal that came at the same time.
-            self._common_error = min(filter(None, errors), key=lambda error: isinstance(error, Interrupted))
+            self._common_error = min(filter(None, errors), key=lambda error: isinstance(error, StopRequested))
             raise self._common_error from None
 
     def average_gradients(self, weights: Sequence[torch.Tensor], idle_work: Iterable[object] = ()) -> None:

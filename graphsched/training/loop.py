@@ -25,7 +25,7 @@ from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.clock import clock
 from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.runner import torch_threads
-from graphsched.rl.guards import DivergenceError, Interrupted, ScoreOverflowError
+from graphsched.rl.guards import DivergenceError, ScoreOverflowError, StopRequested
 from graphsched.training.distributed import ProcessGroup, join_process_group
 from graphsched.training.output import claimed, refuse_overwriting_inputs, store_instances
 from graphsched.training.recipe import as_joint, learner_table, overridden, write_recipe
@@ -207,7 +207,7 @@ class _ProblemRun:
             return None
         try:
             return self._validate(self.trainer.model)["validation"]
-        except Interrupted:
+        except StopRequested:
             return None
         except DivergenceError as error:
             raise InputError(f"training cannot start, since {error}", self.trainer.recipe.init) from None
@@ -258,7 +258,7 @@ def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observ
         snapshots.append(Snapshot(run.trainer))
         try:
             metrics = run.update(stopwatch)
-        except Interrupted:
+        except StopRequested:
             _undo([snapshots[-1]], runs, processes)
             return False
         except DivergenceError as error:

@@ -128,7 +128,9 @@ class Trainer:
                     )
                     if self.recipe.dataset:
                         raise InputError(cause, self.recipe.dataset, "dataset")
-                    raise InputError(f"{cause}; fix that number, as in 4x2", None, "sizes")
+                    raise InputError(
+                        f"{cause}; give sizes with one such number, as in --sizes 4x2", None, "sizes"
+                    )
 
     def _build_learner(self) -> Learner:
         name = self.recipe.algorithm
@@ -182,7 +184,7 @@ class Trainer:
 
         Raises:
             DivergenceError: On every rank, if on any a loss, a weight or a score is not finite.
-            Interrupted: Likewise, if a signal has come. After either error, the update is half done.
+            StopRequested: Likewise, if a signal has come. After either error, the update is half done.
         """
         with self._processes.together(), torch.random.fork_rng(devices=[]):
             # Dropout draws from torch's generator.

@@ -48,7 +48,7 @@ class Validator:
 
         Raises:
             DivergenceError: The model's scores are not finite.
-            Interrupted: A signal has come.
+            StopRequested: A signal has come.
         """
         raise_if_stop_requested()
         rng = np.random.default_rng(_SEED)

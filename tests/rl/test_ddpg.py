@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.nn.utils import parameters_to_vector
 
 import graphsched
 from graphsched import InputError
 from graphsched.nn.segments import Segments
-from graphsched.rl.ddpg import gumbel_softmax
+from graphsched.rl.ddpg import Ddpg, gumbel_softmax
+from graphsched.rl.rollout import collect
+from graphsched.rl.settings import DdpgSettings
+from tests.nn.untrained import policy_env_graphs
 from tests.rl.pricing_runs import exploitability_after_training
 
 
@@ -28,6 +32,21 @@ def test_gumbel_softmax_is_one_hot_with_the_distribution_and_gradient_of_the_sof
     (gradient,) = torch.autograd.grad(choice[0, 1], logits)
     (soft_gradient,) = torch.autograd.grad(soft_choice[1], logits)
     assert torch.allclose(gradient, soft_gradient, atol=1e-6)
+
+
+def test_the_targets_move_towards_the_weights_after_the_step():
+    policy, env, graphs = policy_env_graphs("relay", ["2x3"])
+    ddpg, rng = Ddpg(policy, DdpgSettings(repeats=1, steps=1, target_rate=0.25)), np.random.default_rng(0)
+    critic, target_actor, target_critic = ddpg.networks
+    learned, targets = (
+        [*policy.parameters(), *critic.parameters()],
+        [*target_actor.parameters(), *target_critic.parameters()],
+    )
+    before = parameters_to_vector(learned)
+    ddpg.update(torch.optim.SGD(learned, 1.0), collect(policy, env, graphs, rng), 0.0, rng)
+    after = parameters_to_vector(learned)
+    assert (after - before).abs().max() > 0.01
+    torch.testing.assert_close(parameters_to_vector(targets), 0.75 * before + 0.25 * after)
 
 
 def test_maddpg_learns_every_kind_of_action_from_late_rewards(tmp_path):

@@ -10,6 +10,7 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 import graphsched
+from graphsched.nn.model import read_model
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.recipe import resolve
 from graphsched.training.trainer import Trainer
@@ -32,6 +33,13 @@ def test_two_ranks_play_their_own_episodes_and_hold_the_same_weights(tmp_path, m
     assert len({*first["returns"], *second["returns"]}) == 8
     assert first["gradients"] == second["gradients"] == [1.5, 2.0, None]
     assert not (tmp_path / "run1").exists()
+
+    assert first["ends"] == second["ends"]
+    stopped, diverged = first["ends"]
+    assert "stopped by a signal after 2 updates" in stopped
+    assert "diverged in update 3: the loss is not finite" in diverged
+    for name in ("stopped", "diverged"):
+        assert read_model(tmp_path / name / "latest.safetensors").notes["update"] == 2
 
 
 def test_instances_that_are_made_while_waiting_change_no_weight():

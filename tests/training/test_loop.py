@@ -140,3 +140,12 @@ def test_a_run_is_never_overwritten_or_resumed_as_another(tiny_recipe, tmp_path)
         graphsched.train(tiny_recipe, out=tmp_path / "run", updates=1)
     with pytest.raises(InputError, match="seed: differs"):
         graphsched.train(tiny_recipe, out=tmp_path / "run", seed=5, resume=True)
+
+
+def test_a_budget_in_cpu_time_ends_the_run(tiny_recipe, tmp_path, monkeypatch):
+    ticks, shares = itertools.count(step=10), []
+    monkeypatch.setattr(time, "process_time", lambda: next(ticks))  # Each update takes 10 s.
+    graphsched.train(
+        tiny_recipe, out=tmp_path / "run", cpu_minutes=0.5, on_update=lambda share, _: shares.append(share)
+    )
+    assert shares == pytest.approx([1 / 3, 2 / 3, 1])

@@ -1,6 +1,7 @@
 """Which weights a run changes and keeps: learning rates, fine-tuning, and layers that problems share."""
 
 import itertools
+from unittest import mock
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from torch.nn.utils import parameters_to_vector
 
 import graphsched
 from graphsched import InputError
+from graphsched.core.registry.plugins import REGISTERED
 from graphsched.nn.model import find_model
 from graphsched.training.validation import Validator
 
@@ -65,6 +67,41 @@ def test_fine_tuning_leaves_a_frozen_encoder_alone(frozen, tmp_path):
     )
     assert equal_weights(start.encoder, latest_policy(tmp_path / "b").encoder) == frozen
     assert not equal_weights(start.heads, latest_policy(tmp_path / "b").heads)
+
+
+class NormalisedConv(torch.nn.Module):
+    def __init__(self, width, edge_dim):
+        super().__init__()
+        self.norm, self.dropout = torch.nn.BatchNorm1d(width, affine=False), torch.nn.Dropout(0.5)
+        self.linear = torch.nn.Linear(width, width)
+
+    def forward(self, embeddings, edge_index):
+        return self.dropout(self.norm(self.linear(embeddings[1])))
+
+
+@mock.patch.dict(REGISTERED.encoders)
+@pytest.mark.parametrize("algorithm", ["ppo", "reinforce", "maddpg"])
+def test_batchnorm_learns_only_in_an_encoder_that_is_not_frozen(algorithm, tmp_path):
+    graphsched.register_encoder("normalised", NormalisedConv)
+    recipe = {
+        **SMALL_RUN,
+        "encoder": "normalised",
+        "algorithm": algorithm,
+        "ddpg": {"instances": 2, "steps": 1},
+    }
+    for frozen in (True, False):
+        graphsched.train("jobshop", out=tmp_path / str(frozen), updates=1, freeze_encoder=frozen, **recipe)
+        weights = latest_policy(tmp_path / str(frozen)).state_dict()
+        assert any(weights[name].any() for name in weights if name.endswith("running_mean")) != frozen
+
+
+@mock.patch.dict(REGISTERED.encoders)
+def test_a_seed_fixes_the_weights_under_dropout(tmp_path):
+    graphsched.register_encoder("normalised", NormalisedConv)
+    for name in "ab":
+        torch.rand(1)
+        graphsched.train("jobshop", out=tmp_path / name, updates=1, encoder="normalised", **SMALL_RUN)
+    assert equal_weights(latest_policy(tmp_path / "a"), latest_policy(tmp_path / "b"))
 
 
 @pytest.mark.parametrize("encoder", ["gin", "gat", "sage", "transformer", "none"])

@@ -2,12 +2,16 @@
 
 import json
 import os
+import signal
+import warnings
 from pathlib import Path
 
 import torch
 from torch.nn.utils import parameters_to_vector
 
 import graphsched
+from graphsched.rl.guards import DivergenceError
+from graphsched.rl.learner import Learner
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.trainer import Trainer
 
@@ -33,7 +37,47 @@ def train_and_resume(rank):
     }
     graphsched.train("jobshop", updates=2, **recipe)
     graphsched.train("jobshop", updates=4, resume=True, **recipe)
+    Trainer.update = update
     return observed
+
+
+def ends_of_runs(rank):
+    """Let only rank 1 meet a signal, and then a loss that is not finite, in a run's third update."""
+
+    class Unlucky(Learner):
+        distributed = True
+        updates = 0
+
+        def update(self, batch):
+            self.updates += 1
+            loss = batch.score(batch.play()).log_prob.mean()
+            batch.step(mishap(loss) if (rank, self.updates) == (1, 3) else loss)
+
+    graphsched.register_learner("unlucky", Unlucky)
+    recipe = {
+        "algorithm": "unlucky",
+        "updates": 9,
+        "sizes": ["3x3"],
+        "validation": {"instances": 2, "every": 1},
+    }
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+
+        def mishap(loss):
+            signal.raise_signal(signal.SIGTERM)
+            return loss
+
+        graphsched.train("jobshop", out="stopped", **recipe)
+    ends = [str(each.message) for each in caught if each.category is graphsched.InputWarning]
+    try:
+
+        def mishap(loss):
+            return loss / 0
+
+        graphsched.train("jobshop", out="diverged", **recipe)
+    except DivergenceError as error:
+        ends.append(str(error))
+    return ends
 
 
 def averaged_gradients(rank):
@@ -48,6 +92,6 @@ def averaged_gradients(rank):
 if __name__ == "__main__":
     torch.distributed.init_process_group("gloo")
     rank = int(os.environ["RANK"])
-    observed = {**train_and_resume(rank), "gradients": averaged_gradients(rank)}
+    observed = {**train_and_resume(rank), "gradients": averaged_gradients(rank), "ends": ends_of_runs(rank)}
     Path(f"{rank}.json").write_text(json.dumps(observed))
     torch.distributed.destroy_process_group()
