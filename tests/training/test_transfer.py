@@ -89,10 +89,12 @@ def test_batchnorm_learns_only_in_an_encoder_that_is_not_frozen(algorithm, tmp_p
         "algorithm": algorithm,
         "ddpg": {"instances": 2, "steps": 1},
     }
+    initial = list(
+        graphsched.train("jobshop", out=tmp_path / "initial", updates=0, **recipe).policy.buffers()
+    )
     for frozen in (True, False):
         graphsched.train("jobshop", out=tmp_path / str(frozen), updates=1, freeze_encoder=frozen, **recipe)
-        weights = latest_policy(tmp_path / str(frozen)).state_dict()
-        assert any(weights[name].any() for name in weights if name.endswith("running_mean")) != frozen
+        assert all(map(torch.equal, initial, latest_policy(tmp_path / str(frozen)).buffers())) == frozen
 
 
 @mock.patch.dict(REGISTERED.encoders)
