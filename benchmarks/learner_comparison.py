@@ -29,7 +29,7 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 """The algorithm and the settings of each row."""
 TEST_SETS = {
-    "jobshop": {"10x10": 200, "20x15": 60},
+    "jobshop": {"10x10": 200, "20x15": 40},
     "workflow": {"50x8": 200, "200x16": 30},
 }
 """For each problem, the number of test instances of each size."""

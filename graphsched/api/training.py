@@ -70,7 +70,8 @@ def train(
                 stated, overrides, recipe_file, Path(out), resume, on_update or (lambda *_: None)
             )
         except loop.RunStopped as stopped:
-            warn(str(stopped))
+            if stopped.is_leader:
+                warn(str(stopped))
             return stopped.model
 
 

@@ -17,7 +17,7 @@ from graphsched.core.env import Env, GuidedEnv
 from graphsched.core.problem import Problem
 from graphsched.core.schema import Graph
 from graphsched.nn.policy import Policy
-from graphsched.rl.guards import DivergenceError, watch_step
+from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, watch_step
 from graphsched.rl.minibatch import ScoredActions, score_actions, set_learning_mode
 from graphsched.rl.rollout import Rollout, collect
 from graphsched.rl.settings import UpdateSettings
@@ -178,6 +178,7 @@ class Batch:
         if loss is not None:
             if not loss.isfinite():
                 raise DivergenceError("the loss is not finite")
+            raise_if_stop_requested()
             loss.backward()
         weights = [*learner.policy.parameters(), *learner.networks.parameters()]
         self.average_gradients(weights)

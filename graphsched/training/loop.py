@@ -49,9 +49,11 @@ class RunStopped(Exception):
 
     Attributes:
         model: The run's model so far.
+        is_leader: Whether this is the one process of the run that should tell the user.
     """
 
     model: Model
+    is_leader: bool
 
 
 def train(
@@ -106,7 +108,7 @@ def train(
         stopped = RunStopped(
             f"{out}: stopped by a signal after {updates} updates; --resume continues the run"
         )
-        stopped.model = model
+        stopped.model, stopped.is_leader = model, processes.is_leader
         raise stopped
     return model
 

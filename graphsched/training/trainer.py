@@ -112,6 +112,8 @@ class Trainer:
         groups = [{"params": weights, "share": share} for weights, share in self._learner.parameter_groups()]
         self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
         self.optimizer.register_step_post_hook(_after_step)
+        # A buffer that starts infinite, such as an attention mask, is no sign of divergence.
+        self._starts_finite = [bool(tensor.isfinite().all()) for tensor in self.tensors()]
 
     def _require_equal_agent_counts(self, policy: Policy) -> None:
         """Refuse per-agent heads if the instances differ in their number of agents."""
@@ -194,7 +196,7 @@ class Trainer:
             statistics = {name: float(value) for name, value in (self._learner.update(batch) or {}).items()}
             if not all(math.isfinite(value) for name, value in statistics.items() if name.endswith("loss")):
                 raise DivergenceError("the loss is not finite")
-            _require_finite(self.tensors())
+            _require_finite(itertools.compress(self.tensors(), self._starts_finite))
         self.progress.update += 1
         self.progress.decisions += self._processes.total(
             sum(len(each.transitions.reward) for each in batch.rollouts)

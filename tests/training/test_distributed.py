@@ -34,8 +34,8 @@ def test_two_ranks_play_their_own_episodes_and_hold_the_same_weights(tmp_path, m
     assert first["gradients"] == second["gradients"] == [1.5, 2.0, None]
     assert not (tmp_path / "run1").exists()
 
-    assert first["ends"] == second["ends"]
     stopped, diverged = first["ends"]
+    assert second["ends"] == [diverged]  # Only the leader warns of a signal.
     assert "stopped by a signal after 2 updates" in stopped
     assert "diverged in update 3: the loss is not finite" in diverged
     for name in ("stopped", "diverged"):
