@@ -14,9 +14,10 @@ from common import print_markdown
 
 import graphsched
 from graphsched.studies.design import design_of
+from graphsched.studies.released import with_released_results
+from graphsched.studies.report.tables import format_estimate
 from graphsched.studies.results import ProblemResults, VariantResults, load_results
 from graphsched.studies.statistics import paired_difference
-from graphsched.studies.tables import format_estimate
 from graphsched.training.recipe import read_settings
 
 RECIPE_FOLDER = Path(__file__).parents[1] / "train"
@@ -76,7 +77,8 @@ def main() -> None:
 
     recipe = RECIPE_FOLDER / f"study-{arguments.study}.toml"
     graphsched.study(recipe, out=arguments.out, workers=arguments.workers)
-    results_by_problem = load_results(design_of(read_settings(recipe), recipe), arguments.out)
+    design = with_released_results(design_of(read_settings(recipe), recipe), arguments.out)
+    results_by_problem = load_results(design, arguments.out)
     if arguments.study == "transfer":
         print_markdown(["Problem, training size", *TRANSFER_COLUMNS], map(transfer_row, results_by_problem))
     elif arguments.study == "encoders":

@@ -1,12 +1,13 @@
 """Generate and open datasets, and run studies on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphsched.core.errors import InputError
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import merged
+from graphsched.core.stopping.signals import stop_on_signals
 from graphsched.io.sizes import parse_size
 from graphsched.studies.datasets import in_tenths, produce
 from graphsched.studies.outcome import Study
@@ -44,7 +45,7 @@ def generate(
         The instances, in the order train, validation, test.
 
     Raises:
-        InputError: The size is missing, a value is invalid, or `out` is in use.
+        InputError: The size is missing, a value is invalid, or `out` is in use or cannot be written.
 
     Examples:
         >>> instances = graphsched.generate("jobshop", "10x5", 20, seed=1)
@@ -72,27 +73,32 @@ def load_dataset(folder: str | Path, split: str = "train", *, problem: str | Non
     return GraphDataset(Path(folder), split, problem)
 
 
-def study(recipe: str | Path, *, out: str | Path, workers: int = 1, scheduler: str | None = None) -> Study:
+def study(recipe: str | Path, *, out: str | Path, workers: int = 1, scheduler: str | None = None, dataset: str | Path | Iterable[Any] | None = None) -> Study:
     """Train and test a grid of settings, and write tables and a report.
 
     A cell of the study is one point of the grid with one seed. Cells that `out` already holds are not run
-    again, so calling this a second time finishes an interrupted study.
+    again. Ctrl-C or SIGTERM ends the study with a report of the finished cells, and calling this a second
+    time does the rest.
 
     Args:
         recipe: The path of the study's TOML recipe.
         out: The folder of the study.
         workers: The number of local processes that run cells. With 1, they run in this process.
         scheduler: The address of a Dask scheduler, to run the cells on its cluster instead.
+        dataset: A folder or a list of instances, in place of the recipe's `dataset`. If the study is also
+            tested on it and it has no test split, a tenth is held out for that.
 
     Returns:
         The rows of the results, and the cause of each cell that failed. A failed cell raises no error.
 
     Raises:
-        InputError: The recipe is invalid, or the workers cannot be started or reached.
+        InputError: The recipe is invalid, `out` is in use or cannot be written, or the workers cannot be
+            started or reached.
     """
-    from graphsched.studies.runner import run_study
+    with stop_on_signals():
+        from graphsched.studies.runner import run_study
 
-    return run_study(Path(recipe), Path(out), workers, scheduler)
+        return run_study(Path(recipe), Path(out), workers, scheduler, dataset)
 
 
 def dataset_instances(

@@ -5,6 +5,7 @@ generated it, it also has a manifest, which says how and lists each file with it
 """
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -15,7 +16,15 @@ from graphsched.io.text import read_text
 
 MANIFEST = "manifest.json"
 """The name of the manifest in a dataset's folder."""
+UNFINISHED = ".unfinished"
+"""The subfolder in which a dataset is generated. When it is whole it moves out, the manifest last."""
 _FORMAT_VERSION = 1
+_DOCUMENTATION = re.compile(
+    r"(readme|licen[cs]e|copying|copyright|notice|citation|changelog|authors)([._-].*)?"
+    r"|.*\.(md|rst|pdf|bib)|thumbs\.db|desktop\.ini",
+    re.IGNORECASE,
+)
+"""The names of files that lie among instances without being any."""
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -60,6 +69,11 @@ def sha256_of(path: Path) -> str:
         raise InputError(f"cannot be read ({error.strerror})", path) from None
 
 
+def is_unfinished(folder: Path) -> bool:
+    """Say whether a dataset is being generated in a folder, or was when its process was killed."""
+    return (folder / UNFINISHED).is_dir() and not (folder / MANIFEST).exists()
+
+
 def read_manifest(folder: Path, problem: str | None = None) -> Manifest | None:
     """Read the manifest of a dataset.
 
@@ -71,9 +85,11 @@ def read_manifest(folder: Path, problem: str | None = None) -> Manifest | None:
         The manifest, or None if the folder has none.
 
     Raises:
-        InputError: The manifest is invalid, or is for another problem.
+        InputError: The manifest is invalid or for another problem, or the dataset is unfinished.
     """
     path = folder / MANIFEST
+    if is_unfinished(folder):
+        raise InputError("is a dataset that generate has not finished; run generate again", folder)
     if not path.is_file():
         return None
     data = parse_json(read_text(path), path)
@@ -85,8 +101,12 @@ def read_manifest(folder: Path, problem: str | None = None) -> Manifest | None:
 
 
 def instance_files(folder: Path) -> list[Path]:
-    """Return the files that lie directly in a folder, sorted, without hidden ones and the manifest."""
-    return sorted(file for file in folder.glob("[!.]*") if file.is_file() and file.name != MANIFEST)
+    """Return the files that lie directly in a folder, sorted.
+
+    Hidden files are left out, and so are the manifest and documentation such as a README or a LICENSE.
+    """
+    files = (file for file in folder.glob("[!.]*") if file.is_file())
+    return sorted(file for file in files if file.name != MANIFEST and not _DOCUMENTATION.fullmatch(file.name))
 
 
 def split_files(folder: Path, split: str, problem: str | None = None) -> list[Path]:

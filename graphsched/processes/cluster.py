@@ -3,16 +3,19 @@
 Dask is a library that runs Python functions on several machines. Its scheduler hands them to its workers.
 """
 
+import time
 from typing import Any
 
 from graphsched.core.errors import InputError, note
 from graphsched.core.extras import import_extra
+from graphsched.core.stopping.signals import stop_requested
 
 _CONNECT_TIMEOUT_S = 15
+_WORKER_POLL_S = 0.2
 
 
 def dask_client(address: str) -> Any:
-    """Connect to a Dask scheduler, and wait until it has at least one worker.
+    """Connect to a Dask scheduler, and wait until it has at least one worker, or a signal asks to stop.
 
     Args:
         address: The scheduler's address, such as `tcp://127.0.0.1:8786`.
@@ -31,5 +34,6 @@ def dask_client(address: str) -> Any:
         raise InputError(f"no Dask scheduler answers ({error})", address) from None
     if not client.nthreads():  # It maps each worker to its threads, so it is empty without workers.
         note(f"{address}: waiting for a worker to join")
-        client.wait_for_workers(1)
+        while not (client.nthreads() or stop_requested()):
+            time.sleep(_WORKER_POLL_S)
     return client

@@ -1,4 +1,4 @@
-"""The pool of local worker processes, which runs both a study's jobs and a game's payoff evaluations.
+"""The pool of local worker processes, which runs the jobs of studies and evaluations, and a game's payoffs.
 
 The usual process pools lose every task in flight when one worker dies, and cannot end a task that hangs.
 Here each `WorkerProcess` has a pipe of its own and is watched by one thread of a `WorkerPool`, so a crash or
@@ -6,13 +6,14 @@ a hang fails only the task that caused it. Whether to try that task again is lef
 """
 
 import contextlib
+import multiprocessing.resource_tracker
 import os
 import queue
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -33,6 +34,7 @@ _PARENT_POLL_S = 0.5
 """How often a worker process looks whether its parent still runs."""
 _START_LOCK = threading.Lock()
 """Lets one thread at a time start a process."""
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
 class TerminatedWorkerError(Exception):
@@ -142,7 +144,7 @@ class WorkerProcess:
 
     def _start(self) -> None:
         context = get_context("loky")
-        with _START_LOCK:
+        with _START_LOCK, _stop_signals_held_back():
             self._connection, child_connection = context.Pipe()
             arguments = (child_connection, self._pickled_load, self._forwarded, os.getpid())
             self._process = context.Process(target=_serve, args=arguments, env=self._environment)
@@ -159,6 +161,24 @@ class WorkerProcess:
             if not keep_waiting(time.perf_counter() - began):
                 raise TimeoutError
         return self._connection.recv()
+
+
+@contextlib.contextmanager
+def _stop_signals_held_back() -> Iterator[None]:
+    """Block Ctrl-C and SIGTERM in this thread. A process that it starts has them blocked too.
+
+    A worker imports for a second before it can ignore Ctrl-C, and would otherwise print a traceback.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this helper process unblocks the signals, so it must not be left to loky.
+    multiprocessing.resource_tracker.ensure_running()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _serve(connection: Any, pickled_load: bytes, forwarded: type[BaseException], parent_pid: int) -> None:
@@ -189,6 +209,8 @@ def _follow_parent(parent_pid: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     # Redirect the file descriptor too, which is what compiled code and subprocesses write to.
     os.dup2(2, 1)  # Standard output, 1, now goes to standard error, 2.
     sys.stdout = sys.stderr

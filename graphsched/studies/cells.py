@@ -1,8 +1,8 @@
 """The parts of a study: its cells, which are trained, and its test sets, which they are judged on.
 
-Each cell and test set is named by a hash of all the settings that decide its results. A study stores results
-under these names, so running it again computes only what has changed. Any change to what is hashed makes
-stored studies train again.
+Each cell and test set is named by a hash of the settings and the code that decide its results. A study stores
+results under these names, so running it again computes only what has changed. Any change to what is hashed
+makes stored studies train again.
 
 A `Recipe` holds the settings of one training run. A size is text: "50x8" for `AxB`, "50" to leave B to the
 problem, or "20-100x8", from whose range each instance draws its count. `Sizes` is a non-empty list of those.
@@ -13,7 +13,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -24,6 +24,7 @@ from graphsched.core.errors import InputError
 from graphsched.core.settings import Settings
 from graphsched.io.manifest import instance_files, sha256_of, split_files
 from graphsched.io.sizes import Sizes
+from graphsched.studies.code_hash import Part
 from graphsched.training.recipe import Recipe
 
 Regime = Literal["alone", "joint", "unseen"]
@@ -76,13 +77,15 @@ class TestSet:
     """The label of the set in tables: its size or sizes, or the name of its dataset."""
     settings: TestSettings
     """Either its `dataset` is set, or its `sizes` and `generator` are filled in for this set alone."""
+    code: tuple[str, ...] = ()
+    """The library's version, and then the hash of the problem's code if the problem is a user's."""
 
     @cached_property
     def name(self) -> str:
         """The name in file names: the size and a hash."""
         # `scales` is left out, because it has been turned into `sizes` already.
         settings = _portable_settings(self.settings.model_dump(exclude={"scales", "instances_by_size"}))
-        return f"{_slug(self.size)}-{_short_hash((self.problem, self.size, settings))}"
+        return f"{_slug(self.size)}-{_short_hash((self.problem, self.size, settings, *self.code))}"
 
     def instance_files(self) -> list[Path]:
         """Return the files of a set that has a dataset.
@@ -120,11 +123,22 @@ class Cell:
     """A single run, or under the regime "joint" one for each problem."""
     pretraining: tuple[Recipe, ...] = ()
     """Under the regime "unseen", the other problems' recipes, which are first trained jointly."""
+    code: tuple[str, ...] = ()
+    """The library's version, and then the hash of the code of each of its `parts` that is a user's."""
 
     @property
     def recipes(self) -> list[Recipe]:
         """The recipe of each run."""
         return [run.recipe for run in self.runs]
+
+    @property
+    def parts(self) -> frozenset[Part]:
+        """The problems, encoders, heads and learners that it is trained with."""
+        parts = set()
+        for recipe in (*self.recipes, *self.pretraining):
+            parts |= {Part("problem", recipe.problem), Part("learner", recipe.algorithm)}
+            parts |= {Part(key, name) for key, name in recipe.network if key in ("encoder", "head")}
+        return frozenset(parts)
 
     @cached_property
     def name(self) -> str:
@@ -136,7 +150,7 @@ class Cell:
         recipe = self.runs[0].recipe
         problem = "joint" if self.regime == "joint" else recipe.problem
         prefix = _slug(f"{problem}-{recipe.network.encoder}")
-        return f"{prefix}-seed{recipe.seed}-{_short_hash([self.regime, settings])}"
+        return f"{prefix}-seed{recipe.seed}-{_short_hash([self.regime, settings, *self.code])}"
 
 
 @dataclass(frozen=True)
@@ -153,6 +167,37 @@ class StudyDesign:
         """The test sets of all runs, each once."""
         test_sets = (test_set for cell in self.cells for run in cell.runs for test_set in run.test_sets)
         return list({test_set.name: test_set for test_set in test_sets}.values())
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        """The recipes of all runs, without those of pretraining."""
+        return [recipe for cell in self.cells for recipe in cell.recipes]
+
+    def with_test_sets(self, replacements: Mapping[str, TestSet]) -> "StudyDesign":
+        """Return a copy with other test sets in place of those that have the given names."""
+
+        def changed(run: PlannedRun) -> PlannedRun:
+            return replace(run, test_sets=tuple(replacements.get(each.name, each) for each in run.test_sets))
+
+        cells = [replace(cell, runs=tuple(map(changed, cell.runs))) for cell in self.cells]
+        return replace(self, cells=cells)
+
+    def with_dataset(self, problem: str, old: str, new: str) -> "StudyDesign":
+        """Return a copy in which a problem trains on the folder `new` wherever it trained on `old`."""
+
+        def changed(recipe: Recipe) -> Recipe:
+            uses_it = (recipe.problem, recipe.dataset) == (problem, old)
+            return recipe.model_copy(update={"dataset": new}) if uses_it else recipe
+
+        cells = [
+            replace(
+                cell,
+                runs=tuple(replace(run, recipe=changed(run.recipe)) for run in cell.runs),
+                pretraining=tuple(map(changed, cell.pretraining)),
+            )
+            for cell in self.cells
+        ]
+        return replace(self, cells=cells)
 
 
 def files_under(path: Path) -> dict[str, Path]:

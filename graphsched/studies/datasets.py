@@ -9,6 +9,7 @@ NumPy's `SeedSequence` derives an independent random stream from one seed.
 """
 
 import contextlib
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from graphsched.core.errors import InputError
 from graphsched.core.problem import Problem
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings, validate
-from graphsched.io.atomic import is_in_use, write_atomic
-from graphsched.io.manifest import MANIFEST, SPLITS, Manifest, ManifestEntry, Split, sha256_of
+from graphsched.core.stopping.signals import stop_on_signals, stop_requested
+from graphsched.io.atomic import is_in_use, locked, write_atomic
+from graphsched.io.manifest import MANIFEST, SPLITS, UNFINISHED, Manifest, ManifestEntry, Split, is_unfinished, sha256_of
 from graphsched.io.sizes import Sizes, parse_size
+from graphsched.processes.progress import progress_notes
 
 DATASET_SPAWN_KEY = 0
 TEST_SET_SPAWN_KEY = 2
@@ -58,6 +61,11 @@ class DatasetRecipe(Settings):
     """The instances that training never opens."""
 
 
+def held_out_count(count: int) -> int:
+    """Return how many of some instances are for validation, and as many for the test, in a split 8 : 1 : 1."""
+    return max(int(count // 10), 1) if count >= 3 else 0
+
+
 def in_tenths(size: str, count: int) -> dict[str, dict[str, Any]]:
     """Return the tables of a recipe that split `count` instances 8 : 1 : 1 into train, validation and test.
 
@@ -65,7 +73,7 @@ def in_tenths(size: str, count: int) -> dict[str, dict[str, Any]]:
     """
     if count < 1:
         raise InputError(f"count must be 1 or more, not {count}")
-    held_out = max(int(count // 10), 1) if count >= 3 else 0
+    held_out = held_out_count(count)
     counts = {"train": int(count - 2 * held_out), "validation": held_out, "test": held_out}
     return {split: {"sizes": [size], "count": counts[split]} for split in SPLITS if counts[split]}
 
@@ -89,7 +97,7 @@ def produce(settings: Mapping[str, Any], out: Path | None, source: object = None
     """Yield the instances of a dataset one by one, and write the dataset if a folder is given.
 
     Instances are numbered through train, validation and test, and each depends on the seed and its number.
-    The manifest is written last, when the iterator has been run to its end.
+    The dataset appears in the folder only when the iterator has been run to its end.
 
     Args:
         settings: The tables of a `DatasetRecipe`.
@@ -97,34 +105,39 @@ def produce(settings: Mapping[str, Any], out: Path | None, source: object = None
         source: Names the recipe in errors.
 
     Raises:
-        InputError: The recipe is invalid, or the folder is in use.
+        InputError: The recipe is invalid, or the folder is in use or cannot be written.
+        KeyboardInterrupt: Ctrl-C or SIGTERM came while a dataset was written. Nothing of it is kept.
     """
     recipe = validate(DatasetRecipe, settings, source)
     problem = get_problem(recipe.problem)
     generator = validate(problem.generator_settings, recipe.generator, source and f"{source}: [generator]")
     if not (recipe.train or recipe.validation or recipe.test):
         raise InputError("needs a [train], [validation] or [test] table with sizes and a count", source)
-    # A path is in use if it is a file, or a folder that is not empty.
-    if out and is_in_use(out):
-        raise InputError("is in use; give a new or empty folder", out)
+    plan = list(_splits_and_sizes(recipe))
+    generated = (
+        generate_instance(problem, size, generator, recipe.seed, (DATASET_SPAWN_KEY, number))
+        for number, (_, size) in enumerate(plan)
+    )
+    if not out:
+        yield from (instance for instance, _ in generated)
+        return
 
     entries: dict[Split, list[ManifestEntry]] = {}
-    for number, (split, size) in enumerate(_splits_and_sizes(recipe)):
-        spawn_key = (DATASET_SPAWN_KEY, number)
-        instance, drawn_size = generate_instance(problem, size, generator, recipe.seed, spawn_key)
-        if out:
-            # If the folder cannot be made, writing the instance fails with a message for the user.
-            with contextlib.suppress(OSError):
-                (out / split).mkdir(parents=True, exist_ok=True)
+    with stop_on_signals(), _staged(out) as folder, progress_notes(len(plan), "instances") as count_one:
+        for number, (instance, drawn_size) in enumerate(generated):
+            split, _ = plan[number]
+            (folder / split).mkdir(exist_ok=True)
             # The problem adds the suffix of its file format, and returns the whole path.
-            file = problem.write(instance, out / split / f"{problem.name}-{number:05d}")
+            file = problem.write(instance, folder / split / f"{problem.name}-{number:05d}")
             reference = _baseline_objective(problem, instance) if recipe.references else None
+            if stop_requested():
+                raise KeyboardInterrupt
             entry = ManifestEntry(
                 file=file.name, size=drawn_size, sha256=sha256_of(file), reference=reference
             )
             entries.setdefault(split, []).append(entry)
-        yield instance
-    if out:
+            count_one()
+            yield instance
         manifest = Manifest(
             problem=problem.name,
             seed=recipe.seed,
@@ -132,7 +145,42 @@ def produce(settings: Mapping[str, Any], out: Path | None, source: object = None
             baseline=problem.best_baseline,
             splits=entries,
         )
-        write_atomic(out / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+        write_atomic(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+
+@contextlib.contextmanager
+def _staged(out: Path) -> Iterator[Path]:
+    """Lock `out`, and yield a hidden subfolder to write a dataset in. Move that into `out` once it is whole.
+
+    While the subfolder exists and `out` has no manifest, every reader refuses `out` as unfinished.
+    """
+    staging = out / UNFINISHED
+
+    def require_unused() -> None:
+        # The manifest moves last. While it waits, the splits in `out` are those of a killed run.
+        was_moving = is_unfinished(out) and (staging / MANIFEST).exists()
+        # A path is in use if it is a file, or a folder that is not empty.
+        if is_in_use(out) and not was_moving:
+            raise InputError("is in use; give a new or empty folder", out)
+
+    require_unused()  # Before the lock too, whose file should not be left in somebody's folder.
+    with locked(out):
+        require_unused()
+        for folder in (*(out / split for split in SPLITS), staging):
+            shutil.rmtree(folder, ignore_errors=True)
+        try:
+            staging.mkdir()
+        except OSError as error:
+            raise InputError(f"cannot be written ({error.strerror})", out) from None
+        try:
+            yield staging
+        except BaseException:
+            shutil.rmtree(staging)
+            raise
+        for name in (*SPLITS, MANIFEST):
+            if (staging / name).exists():
+                (staging / name).rename(out / name)
+        shutil.rmtree(staging)
 
 
 def _splits_and_sizes(recipe: DatasetRecipe) -> Iterator[tuple[Split, str]]:

@@ -9,9 +9,11 @@ keys of [network] that fix the shape of the encoder's layers, such as "depth" an
 is the path of a model that training starts from.
 """
 
+import functools
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ from graphsched.studies.cells import (
     TestSettings,
     content_hash,
 )
+from graphsched.studies.code_hash import Part, code_of
 from graphsched.studies.grid import expand_grid, read_axes, value_text
 from graphsched.training.recipe import BUDGET, Recipe, by_problem, stated_tier
 from graphsched.training.setup import resolved_members
@@ -68,7 +71,12 @@ def design_of(settings: Mapping[str, Any], source: Path) -> StudyDesign:
     # A dataset or a starting model may have changed since an earlier study in this process.
     content_hash.cache_clear()
     study, settings_by_problem = _split_recipe(settings, source)
-    test_sets = {name: _test_sets(tables, source) for name, tables in settings_by_problem.items()}
+    # The library's version, and the hashes of those problems, encoders, heads and learners that are a user's.
+    code = functools.cache(code_of)
+    test_sets = {
+        name: tuple(replace(each, code=code((Part("problem", name),))) for each in _test_sets(tables, source))
+        for name, tables in settings_by_problem.items()
+    }
 
     # Problems whose grids have the same variant can be trained together. The key is the variant as JSON.
     problems_by_variant: dict[str, SettingsByProblem] = {}
@@ -81,7 +89,7 @@ def design_of(settings: Mapping[str, Any], source: Path) -> StudyDesign:
         for variant_json, problems in problems_by_variant.items():
             seeded = {name: {**training, "seed": seed} for name, training in problems.items()}
             cells += _cells_of_variant(seeded, json.loads(variant_json), test_sets, study.pretraining, source)
-    return StudyDesign(study.title or source.stem, cells)
+    return StudyDesign(study.title or source.stem, [replace(cell, code=code(cell.parts)) for cell in cells])
 
 
 def _split_recipe(

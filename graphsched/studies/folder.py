@@ -5,8 +5,9 @@
     cells/NAME/                         a cell's run folder, or in a joint cell one for each problem
         training.json                   the totals of training; written last, so it marks the run as trained
         test-NAME.json                  the model's result on each instance of a test set
+    datasets/HASH/FOLDER/               instances that were given as a list, or a folder that was split
 
-NAME is the `name` of the test set or the cell: a short label with a hash of its settings.
+NAME is the `name` of the test set or the cell: a short label with a hash of its settings and its code.
 
 The paths that this module returns are relative to the study's folder.
 """
@@ -23,6 +24,7 @@ FORMAT_VERSION = 1
 """The value of the key "format" in each of the JSON files above."""
 STUDY_FILE = "study.json"
 TRAINING_SUMMARY_FILE = "training.json"
+DATASETS = "datasets"
 
 
 def run_folder(cell: Cell, problem: str) -> str:
@@ -34,6 +36,12 @@ def results_file(test_set: TestSet, cell: Cell | None) -> str:
     """Return the file with the results of a cell on a test set, or of the baseline if `cell` is None."""
     folder = run_folder(cell, test_set.problem) if cell else f"baselines/{test_set.problem}"
     return f"{folder}/test-{test_set.name}.json"
+
+
+def is_trained(cell: Cell, out: Path) -> bool:
+    """Say whether the study's folder `out` holds the finished training of all of a cell's runs."""
+    folders = (out / run_folder(cell, recipe.problem) for recipe in cell.recipes)
+    return all(read_if_present(folder / TRAINING_SUMMARY_FILE) for folder in folders)
 
 
 def read_if_present(path: Path) -> dict[str, Any] | None:

@@ -38,7 +38,7 @@ def expand_grid(settings: dict[str, Any], source: object) -> Iterator[tuple[dict
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         training = {key: value for key, value in settings.items() if key not in ("grid", "test")}
-        # The algorithm goes first, since it decides if a key such as learning_rate is in [ppo] or [ddpg].
+        # The algorithm goes first, since it decides which table a key such as learning_rate is in.
         for axis in sorted(point, key=lambda axis: axis != "algorithm"):
             training = overridden(training, _as_recipe_tables(axis, point[axis], training, source))
         if not any(key in training for key in BUDGET):
@@ -97,10 +97,8 @@ def _table_by_key(settings: Mapping[str, Any]) -> dict[str, str]:
         "env": problem.env_settings,
         "generator": problem.generator_settings,
     }
-    if settings.get("algorithm") == "maddpg":
-        tables["ddpg"] = DdpgSettings
-    else:
-        tables["ppo"] = PpoSettings
+    algorithm = str(settings.get("algorithm", "ppo"))
+    tables |= {"ddpg": DdpgSettings} if algorithm == "maddpg" else {algorithm: PpoSettings}
     # In reverse, so that the first table wins if several have the same key.
     table_by_key = {key: name for name, table in reversed(tables.items()) for key in table.model_fields}
     return {**table_by_key, "regime": ""}

@@ -15,8 +15,10 @@ class Study:
         rows: The rows of results.csv, one for each training run and test instance, as values by column.
         failures: The cause of each failure, by the name of the cell. If a problem's best baseline failed on
             a test set, the name is PROBLEM-baseline-TEST_SET.
+        interrupted: Whether Ctrl-C or SIGTERM ended the study early. The rows are then of the finished cells.
     """
 
     folder: Path
     rows: Sequence[Mapping[str, Any]] = field(repr=False)
     failures: Mapping[str, str]
+    interrupted: bool = False

@@ -23,7 +23,7 @@ from graphsched.core.registry.problems import get_problem
 from graphsched.io.text import read_text
 from graphsched.studies.cells import Cell, PlannedRun, StudyDesign
 from graphsched.studies.folder import TRAINING_SUMMARY_FILE, read_if_present, results_file, run_folder
-from graphsched.studies.statistics import IntervalEstimate, estimate_iqm
+from graphsched.studies.statistics import Aggregate, IntervalEstimate, estimate, interquartile_mean
 from graphsched.training.recipe import Recipe
 from graphsched.training.run_folder import METRICS
 
@@ -143,10 +143,10 @@ class ProblemResults:
             if size in run.rows_by_size
         }
 
-    def aggregate_score(self, variant: VariantResults, size: str) -> IntervalEstimate | None:
-        """Return the interquartile mean of a variant's scores on a test set, or None if it has none."""
+    def aggregate_score(self, variant: VariantResults, size: str, aggregate: Aggregate = interquartile_mean) -> IntervalEstimate | None:
+        """Return the aggregate of a variant's scores on a test set, or None if it has none."""
         scores = self.scores_by_seed(variant, size)
-        return estimate_iqm(np.array(list(scores.values()))) if scores else None
+        return estimate(np.array(list(scores.values())), aggregate) if scores else None
 
 
 def _costs(rows: InstanceRows) -> np.ndarray:

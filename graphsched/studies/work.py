@@ -11,6 +11,7 @@ starts from. A cell's `pretraining` is the other problems' recipes under the reg
 empty.
 """
 
+import gc
 import json
 import math
 import tempfile
@@ -21,12 +22,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from graphsched.core.errors import InputError
-from graphsched.core.registry.plugins import REGISTERED, Registered
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings
+from graphsched.core.stopping.signals import stop_on_signals, stop_requested
 from graphsched.methods.solver import Solver
 from graphsched.nn.model import LATEST, SHIPPED, Model, open_model, read_model
+from graphsched.nn.runner import PolicyRunner, torch_threads
+from graphsched.processes.jobs import described
 from graphsched.studies.cells import PATH_KEYS, Cell, TestSet, files_under
 from graphsched.studies.datasets import TEST_SET_SPAWN_KEY, generate_instance
 from graphsched.studies.folder import FORMAT_VERSION, TRAINING_SUMMARY_FILE, results_file, run_folder
@@ -55,8 +60,6 @@ class StudyJob:
     """The cell's model files, by their paths in the study's folder. Without any, the job trains them."""
     inputs: Mapping[str, Files] = field(default_factory=dict)
     """Copies of the datasets and starting models that the settings name, by their original paths."""
-    registered: Registered = field(default_factory=lambda: REGISTERED)
-    """The problems and encoders that the user has registered, which another process would not know."""
 
     @property
     def name(self) -> str:
@@ -83,11 +86,12 @@ class StudyJob:
 
         Returns:
             The files to store in the study's folder, and a message for each failure. A trained model is
-            returned even if one of its tests fails.
+            returned even if one of its tests fails. A training or a test that a signal has cut short
+            counts as failed, and gives no files.
         """
-        with _JOB_LOCK, tempfile.TemporaryDirectory(prefix="graphsched-") as scratch_name:
-            REGISTERED.problems.update(self.registered.problems)
-            REGISTERED.encoders.update(self.registered.encoders)
+        # The signals are caught here, so that a worker still knows of one after training has returned.
+        with _JOB_LOCK, stop_on_signals(), tempfile.TemporaryDirectory(prefix="graphsched-") as scratch_name:
+            gc.collect()  # The last job's networks may be held by reference cycles.
             scratch = Path(scratch_name)
             local_paths = self._unpack_inputs(scratch)
 
@@ -129,9 +133,30 @@ class StudyJob:
         return model
 
 
-def described(error: BaseException) -> str:
-    """Return an error as one message. An InputError is written for users, so its type is left out."""
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+def require_finite_weights(model: Model) -> None:
+    """Raise an InputError if training has diverged. Such a model would still answer, as if by a fixed rule."""
+    if not all(parameter.isfinite().all() for parameter in model.policy.parameters()):
+        raise InputError("training diverged: the model has weights that are not finite")
+
+
+def _require_finite_scores(model: Model, instance: Any) -> None:
+    """Play one greedy pass, and raise an InputError if the network's outputs overflow."""
+    problem = get_problem(model.problem).with_features(model.features)
+    rng = np.random.default_rng(0)
+    env = problem.rehearsal([instance], 1, rng, model.env)
+    with torch_threads(1):
+        runner = PolicyRunner(model.policy, env, [problem.graph(instance)], learning=False)
+        while pending := env.observe():
+            records = runner.act(pending, np.ones(1, bool), rng)
+            if not all(np.isfinite([*each.log_prob, *each.actions.value]).all() for each in records):
+                raise InputError("the policy's scores are not finite")
+            _raise_if_stopped()
+            env.step([record.actions for record in records])
+
+
+def _raise_if_stopped(*_: Any) -> None:
+    if stop_requested():
+        raise InterruptedError("stopped by a signal")
 
 
 def _with_local_paths(settings: SettingsT, local_paths: Mapping[str, str]) -> SettingsT:
@@ -159,7 +184,9 @@ def _train_cell(cell: Cell, local_paths: Mapping[str, str], scratch: Path) -> Fi
         folder = scratch / "run" / recipe.problem if joint else scratch / "run"
         # Only the run's chosen model is kept, without the latest checkpoint and its optimiser state.
         model = open_model(folder)
-        _, progress, _ = read_model(folder / LATEST)
+        latest_model, progress, _ = read_model(folder / LATEST)
+        # The best model of a run that diverged is an early one, which says nothing about its settings.
+        require_finite_weights(latest_model)
         model.save(folder / SHIPPED)
         summary = {
             "format": FORMAT_VERSION,
@@ -177,8 +204,9 @@ def _train_cell(cell: Cell, local_paths: Mapping[str, str], scratch: Path) -> Fi
 def _train(recipes: Sequence[Recipe], folder: Path, *, joint: bool) -> float:
     """Train one recipe, or several jointly, into a new run folder. Return the CPU seconds that it took."""
     settings = as_joint(recipes) if joint else recipes[0].model_dump(exclude_none=True)
-    # The other arguments: no overrides, no recipe file to name in errors, no resuming, no progress reports.
-    loop.train(settings, {}, None, folder, False, lambda *_: None)
+    # The other arguments: no overrides, no recipe file to name in errors, no resuming, and an observer.
+    loop.train(settings, {}, None, folder, False, _raise_if_stopped)
+    _raise_if_stopped()
     checkpoints = (read_model(file) for file in folder.rglob(LATEST))
     return sum(progress["cpu_seconds"] for _, progress, _ in checkpoints)
 
@@ -207,17 +235,22 @@ def _evaluate(test_set: TestSet, model: Model | None) -> bytes:
     problem = get_problem(test_set.problem)
     rows = []
     for index, (name, instance) in enumerate(_named_instances(test_set)):
+        _raise_if_stopped()
+        if model and index == 0:
+            _require_finite_scores(model, instance)
         # Every model and the baseline solve an instance with the same seed.
         solver = Solver(problem, model, test_set.settings.samples, time_limit=None, seed=index)
         result = solver(instance, "policy" if model else problem.best_baseline)
-        if result.objective is None or not math.isfinite(result.objective):
+        _raise_if_stopped()  # The answer may be only the best so far.
+        shortfall = float(problem.shortfall_cost(instance, result.solution))
+        if result.objective is None or not math.isfinite(result.objective + shortfall):
             raise InputError(f"has no objective: {'; '.join(result.violations[:1])}", f"test instance {name}")
         # `shortfall` is the charge for work left undone, in the unit of the objective.
         rows.append(
             {
                 "instance": name,
                 "objective": float(result.objective),
-                "shortfall": float(problem.shortfall_cost(instance, result.solution)),
+                "shortfall": shortfall,
                 "feasible": result.feasible,
                 "seconds": result.seconds,
             }

@@ -29,7 +29,11 @@ def generate(
     instances = studies.dataset_instances(
         problem, size, count, out, seed=seed, references=references, **settings
     )
-    print_to_stderr(f"wrote {sum(1 for _ in instances)} instance(s) to {out}")
+    try:
+        print_to_stderr(f"wrote {sum(1 for _ in instances)} instance(s) to {out}")
+    except KeyboardInterrupt:
+        print_to_stderr(f"interrupted, so no dataset was written to {out}")
+        raise typer.Exit(1) from None
 
 
 def study(
@@ -39,7 +43,8 @@ def study(
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
 ) -> None:
     """Train and test a grid of settings, and write tables and a report."""
-    failures = studies.study(recipe, out=out, workers=workers, scheduler=scheduler).failures
-    failure_notice = f"; {len(failures)} cell(s) failed" if failures else ""
-    print_to_stderr(f"the report is {out / 'report.html'}{failure_notice}")
-    raise typer.Exit(1 if failures else 0)
+    outcome = studies.study(recipe, out=out, workers=workers, scheduler=scheduler)
+    failure_notice = f"; {len(outcome.failures)} cell(s) failed" if outcome.failures else ""
+    if (report := out / "report.html").exists():
+        print_to_stderr(f"the report is {report}{failure_notice}")
+    raise typer.Exit(1 if outcome.failures or outcome.interrupted else 0)

@@ -97,7 +97,7 @@ def draw_heat_map(results: ProblemResults, figure: Any) -> None:
     axes.set_xticks(range(len(sizes)), sizes)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlabel="Test size", ylabel="Training")
-    figure.suptitle(f"{results.problem}: {results.score_label}", size=11)
+    figure.suptitle(f"{results.problem}: {results.score_label},\ninterquartile mean", size=11)
 
 
 def _label_with_training_sizes(variant: VariantResults) -> str:

@@ -16,18 +16,20 @@ from graphsched.io.atomic import write_atomic
 from graphsched.io.figures import drawing
 from graphsched.io.html import render
 from graphsched.io.tables import format_csv
-from graphsched.studies.charts import draw_heat_map, draw_learning_curves
+from graphsched.studies.report.charts import draw_heat_map, draw_learning_curves
+from graphsched.studies.report.markup import ReportTable, write_tables
+from graphsched.studies.report.tables import differences_table, scores_table
 from graphsched.studies.results import ProblemResults, csv_rows
-from graphsched.studies.statistics import CONFIDENCE_LEVEL
-from graphsched.studies.tables import ReportTable, as_latex, as_markdown, differences_table, scores_table
+from graphsched.studies.statistics import AGGREGATES, CONFIDENCE_LEVEL
 
 _READING_GUIDE = (
-    "Lower is better. A figure is the interquartile mean over seeds and test instances, with a "
-    f"{CONFIDENCE_LEVEL:.0%} bootstrap interval over both. A paired difference is between runs with the same "
-    "seed on the same instance; it counts only with two or more seeds, and intervals are not widened for the "
-    "number of comparisons. Work that a solution leaves undone is charged to its objective. CPU seconds are "
-    "of training, and after a + of pretraining."
+    "Lower is better. A figure is the interquartile mean or the mean over seeds and test instances, as its "
+    f"table says, with a {CONFIDENCE_LEVEL:.0%} bootstrap interval over both. A paired difference is between "
+    "runs with the same seed on the same instance; it counts only with two or more seeds, and intervals are "
+    "not widened for the number of comparisons. Work that a solution leaves undone is charged to its "
+    "objective. CPU seconds are of training, and after a + of pretraining."
 )
+_INTERRUPTED = "This study was interrupted, so the report has only the cells that had finished. "
 _FIRST_CSV_COLUMNS = ("problem", "encoder", "seed", "size", "instance", "objective")
 _LAST_CSV_COLUMN = "cell"
 _FIGURES = (
@@ -49,7 +51,7 @@ class _ReportSection(NamedTuple):
 
 
 def write_report(
-    title: str, results_by_problem: Sequence[ProblemResults], failures: Mapping[str, str], out: Path
+    title: str, results_by_problem: Sequence[ProblemResults], failures: Mapping[str, str], interrupted: bool, out: Path
 ) -> list[dict[str, Any]]:
     """Write the report's files into the study's folder.
 
@@ -57,6 +59,7 @@ def write_report(
         title: The heading of the page.
         results_by_problem: The results. A problem whose baseline has none gets no tables or figures.
         failures: The cause of each failed job, by the job's name.
+        interrupted: Whether a signal ended the study before all jobs had run.
         out: The study's folder.
 
     Returns:
@@ -72,13 +75,13 @@ def write_report(
 
     tables = [failure_table] if failure_table else []
     tables += [table for section in sections for table in section.tables]
-    write_atomic(out / "tables.md", "\n".join([f"{_READING_GUIDE}\n", *map(as_markdown, tables)]))
-    write_atomic(out / "tables.tex", "\n".join([r"% Needs \usepackage{booktabs}", *map(as_latex, tables)]))
+    reading_guide = _INTERRUPTED + _READING_GUIDE if interrupted else _READING_GUIDE
+    write_tables(tables, reading_guide, out)
     page = render(
-        "graphsched.studies",
+        "graphsched.studies.report",
         "report.html",
         title=title,
-        reading_guide=_READING_GUIDE,
+        reading_guide=reading_guide,
         failure_table=failure_table,
         sections=sections,
     )
@@ -95,7 +98,7 @@ def _write_csv(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
 
 def _build_section(results: ProblemResults, out: Path) -> _ReportSection:
     """Build a problem's tables and figures. The figures are also written to the folder `figures`."""
-    tables = [scores_table(results), differences_table(results)]
+    tables = [table(results, name) for name in AGGREGATES for table in (scores_table, differences_table)]
     file_stem = re.sub(r"[^\w-]", "-", results.problem)
     images = {}
     for suffix, description, draw in _FIGURES:
