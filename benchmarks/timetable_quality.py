@@ -1,9 +1,8 @@
 """The quality of timetables on twelve real instances, on which nothing was trained or tuned.
 
-It prints one of three Markdown tables. Each cell is the checker's total cost, with the number of unplaced
+It prints one of two Markdown tables. Each cell is the checker's total cost, with the number of unplaced
 classes in brackets if there are any.
 
-- selector: one pass of the policy (the Selector) beside the two baselines.
 - scheduler: order learning (the Scheduler) beside random changes to the order of the classes.
 - search: the local search from different starts, beside published results.
 """
@@ -50,20 +49,6 @@ def standing(result: Any) -> tuple[int, int]:
 def format_cell(result: Any) -> str:
     unplaced, total = standing(result)
     return f"{total:,}" + (f" ({unplaced})" if unplaced else "")
-
-
-def print_selector_table(arguments: argparse.Namespace) -> None:
-    model, methods = graphsched.load_model(arguments.model), ["random", "greedy", "policy"]
-    policy_wins = []
-
-    def rows() -> Iterator[list[object]]:
-        for listing, term in read_instances(arguments.only):
-            results = graphsched.compare("timetable", term, methods=methods, model=model).results
-            policy_wins.append(standing(results["policy"]) < standing(results["greedy"]))
-            yield [listing["instance"], *map(format_cell, results.values())]
-
-    print_markdown(["Instance", *methods], rows())
-    print(f"\nThe policy beats greedy on {sum(policy_wins)} of {len(policy_wins)}.")
 
 
 def print_scheduler_table(arguments: argparse.Namespace) -> None:
@@ -122,11 +107,7 @@ def print_search_table(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    tables = {
-        "selector": print_selector_table,
-        "scheduler": print_scheduler_table,
-        "search": print_search_table,
-    }
+    tables = {"scheduler": print_scheduler_table, "search": print_search_table}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

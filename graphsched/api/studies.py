@@ -73,7 +73,14 @@ def load_dataset(folder: str | Path, split: str = "train", *, problem: str | Non
     return GraphDataset(Path(folder), split, problem)
 
 
-def study(recipe: str | Path, *, out: str | Path, workers: int = 1, scheduler: str | None = None, dataset: str | Path | Iterable[Any] | None = None) -> Study:
+def study(
+    recipe: str | Path,
+    *,
+    out: str | Path,
+    workers: int = 1,
+    scheduler: str | None = None,
+    dataset: str | Path | Iterable[Any] | None = None,
+) -> Study:
     """Train and test a grid of settings, and write tables and a report.
 
     A cell of the study is one point of the grid with one seed. Cells that `out` already holds are not run

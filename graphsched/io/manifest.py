@@ -20,7 +20,7 @@ UNFINISHED = ".unfinished"
 """The subfolder in which a dataset is generated. When it is whole it moves out, the manifest last."""
 _FORMAT_VERSION = 1
 _DOCUMENTATION = re.compile(
-    r"(readme|licen[cs]e|copying|copyright|notice|citation|changelog|authors)([._-].*)?"
+    r"(readme|licen[cs]e)([._-].*)?|(copying|copyright|notice|citation|changelog|authors)(\.txt|\.cff)?"
     r"|.*\.(md|rst|pdf|bib)|thumbs\.db|desktop\.ini",
     re.IGNORECASE,
 )

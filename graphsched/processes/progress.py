@@ -14,8 +14,8 @@ _LONGEST_PAUSE_S = 300.0
 
 
 @contextlib.contextmanager
-def progress_notes(total: int, unit: str) -> Iterator[Callable[[], None]]:
-    """Give notes such as "3 of 16 jobs done after 12 s" for as long as the block runs.
+def progress_notes(total: int, what: str) -> Iterator[Callable[[], None]]:
+    """Give notes such as "3 of 16 jobs done after 12 s" while the block runs. `what` is "jobs done".
 
     Yields:
         The function to call when one more is done.
@@ -30,7 +30,7 @@ def progress_notes(total: int, unit: str) -> Iterator[Callable[[], None]]:
         elapsed_s = 0.0
         while not has_ended.wait(min(max(_FIRST_NOTE_S, _PAUSE_SHARE * elapsed_s), _LONGEST_PAUSE_S)):
             elapsed_s = time.perf_counter() - began_s
-            note(f"{done} of {total} {unit} done after {elapsed_s:.0f} s")
+            note(f"{done} of {total} {what} after {elapsed_s:.0f} s")
 
     thread = threading.Thread(target=give_notes, daemon=True)
     thread.start()

@@ -54,7 +54,7 @@ def code_of(parts: Iterable[Part]) -> tuple[str, ...]:
 
 @contextlib.contextmanager
 def side_effects_ignored(parts: Iterable[Part]) -> Iterator[None]:
-    """Keep what plug-ins change while the block runs, such as a cache or a counter, from counting as edits."""
+    """Keep what plug-ins change in the block, such as a cache or a counter, from counting as edits."""
     before = {part: hashes[0] for part in set(parts) if (hashes := code_of([part])[1:])}
     try:
         yield
@@ -95,18 +95,35 @@ class _Hasher:
     def __init__(self, own_packages: set[str]) -> None:
         self._own_packages = own_packages
         self._seen: dict[int, tuple[str, Any]] = {}
-        """Each object's hash by its id. The object is kept too, so that no other can take its id."""
+        """What stands for each object, by its id. The object is kept too, so that no other takes its id."""
+        self._definitions: list[Any] = []
+        """The functions, classes and modules that have been met. They are hashed one after another, since a
+        recursion through a large program would go too deep."""
 
-    def hash(self, value: Any) -> str:
+    def hash(self, plugin: Any) -> str:
+        hashes = [self._token(plugin)]
+        for definition in self._definitions:  # The list grows meanwhile.
+            hashes.append(self._hash_contents(definition))
+        return self._token(" ".join(hashes))
+
+    def _token(self, value: Any) -> str:
+        """Return what stands for an object in another's hash: its own hash, or a definition's number."""
         if type(value) in _PLAIN_TYPES:
             return hashlib.sha256(repr(value).encode()).hexdigest()
         if id(value) not in self._seen:
-            self._seen[id(value)] = "a reference to itself", value
-            hashes = [self.hash(item) for item in self._contents(value)]
-            # The order of a set differs from one process to the next.
-            text = " ".join(sorted(hashes) if isinstance(value, set | frozenset) else hashes)
-            self._seen[id(value)] = self.hash(text), value
+            self._seen[id(value)] = str(len(self._definitions)), value
+            if isinstance(value, FunctionType | type | ModuleType):
+                self._definitions.append(value)
+            else:
+                self._seen[id(value)] = self._hash_contents(value), value
         return self._seen[id(value)][0]
+
+    def _hash_contents(self, value: Any) -> str:
+        if isinstance(value, set | frozenset):  # Its order differs from one process to the next.
+            tokens = sorted(map(self._token, sorted(value, key=repr)))
+        else:
+            tokens = [self._token(item) for item in self._contents(value)]
+        return self._token(" ".join(tokens))
 
     def _contents(self, value: Any) -> Iterable[Any]:
         """Return what an object consists of."""
@@ -118,7 +135,7 @@ class _Hasher:
             return self._class_contents(value)
         if isinstance(value, ModuleType):
             return [value.__name__] if self._is_library(value.__name__) else _members(value)
-        if isinstance(value, tuple | list | set | frozenset):
+        if isinstance(value, tuple | list):
             return [type(value), *value]
         if type(value) is dict or isinstance(value, MappingProxyType):
             return list(value.items())
@@ -138,7 +155,7 @@ class _Hasher:
         if self._is_library(namespace.get("__name__", "")):
             yield f"{function.__module__}.{function.__qualname__}"
         else:
-            yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+            yield from (function.__code__, function.__defaults__, function.__kwdefaults__, vars(function))
             yield from self._named_objects(function.__code__, namespace)
         # A library's function counts here too, since a decorator's closure holds the user's function.
         for cell in function.__closure__ or ():
@@ -179,7 +196,7 @@ class _Hasher:
     @staticmethod
     def _is_from_pyg(name: str, member: Any) -> bool:
         """Say whether PyG added a method to a `MessagePassing` class, as it does when that is first used."""
-        module = member.__module__ if isinstance(member, FunctionType) else ""
+        module = str(member.__module__) if isinstance(member, FunctionType) else ""
         return name.startswith(("_orig_", "_jinja_")) or module.endswith(PYG_GENERATED_MODULES)
 
     def _is_library(self, module_name: str) -> bool:
@@ -199,7 +216,7 @@ def _is_special(name: str) -> bool:
 
 
 def _members(owner: type | ModuleType) -> list[tuple[str, Any]]:
-    """Return the attributes of a class or a module. Of special ones, such as `__doc__`, only methods count."""
+    """Return the attributes of a class or a module, but for special ones that are no methods."""
     return [
         (name, member)
         for name, member in sorted(vars(owner).items())

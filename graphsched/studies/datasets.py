@@ -23,7 +23,16 @@ from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings, validate
 from graphsched.core.stopping.signals import stop_on_signals, stop_requested
 from graphsched.io.atomic import is_in_use, locked, write_atomic
-from graphsched.io.manifest import MANIFEST, SPLITS, UNFINISHED, Manifest, ManifestEntry, Split, is_unfinished, sha256_of
+from graphsched.io.manifest import (
+    MANIFEST,
+    SPLITS,
+    UNFINISHED,
+    Manifest,
+    ManifestEntry,
+    Split,
+    is_unfinished,
+    sha256_of,
+)
 from graphsched.io.sizes import Sizes, parse_size
 from graphsched.processes.progress import progress_notes
 
@@ -62,7 +71,7 @@ class DatasetRecipe(Settings):
 
 
 def held_out_count(count: int) -> int:
-    """Return how many of some instances are for validation, and as many for the test, in a split 8 : 1 : 1."""
+    """Return the size of the validation split, and of the test split, in the ratio 8 : 1 : 1."""
     return max(int(count // 10), 1) if count >= 3 else 0
 
 
@@ -123,7 +132,11 @@ def produce(settings: Mapping[str, Any], out: Path | None, source: object = None
         return
 
     entries: dict[Split, list[ManifestEntry]] = {}
-    with stop_on_signals(), _staged(out) as folder, progress_notes(len(plan), "instances") as count_one:
+    with (
+        stop_on_signals(),
+        _staged(out) as folder,
+        progress_notes(len(plan), "instances written") as count_one,
+    ):
         for number, (instance, drawn_size) in enumerate(generated):
             split, _ = plan[number]
             (folder / split).mkdir(exist_ok=True)

@@ -74,7 +74,7 @@ def _require_disjoint(test_files: list[Path], training_folder: Path, problem: st
 
 
 def _split(problem: str, folder: Path, out: Path) -> Path:
-    """Write a plain folder as a dataset, in the ratio 8 : 1 : 1. A subfolder `validation` stays that split."""
+    """Write a plain folder as a dataset, in the ratio 8 : 1 : 1. A subfolder `validation` is kept."""
     files, validation = instance_files(folder), split_files(folder, "validation")
     by_hash = {sha256_of(file): file for file in reversed(files)}
     for file in validation:
@@ -99,7 +99,7 @@ def _split(problem: str, folder: Path, out: Path) -> Path:
 
 
 def _store(problem: str, sources: Mapping[str, Any], name: str, out: Path) -> Path:
-    """Write instances by their relative paths, and return their folder, whose place depends on its content."""
+    """Write instances by their relative paths, and return their folder, which is named by a hash."""
     definition = get_problem(problem)
     unfinished = out.resolve() / DATASETS / ".unfinished"
     shutil.rmtree(unfinished, ignore_errors=True)

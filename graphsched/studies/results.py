@@ -143,7 +143,9 @@ class ProblemResults:
             if size in run.rows_by_size
         }
 
-    def aggregate_score(self, variant: VariantResults, size: str, aggregate: Aggregate = interquartile_mean) -> IntervalEstimate | None:
+    def aggregate_score(
+        self, variant: VariantResults, size: str, aggregate: Aggregate = interquartile_mean
+    ) -> IntervalEstimate | None:
         """Return the aggregate of a variant's scores on a test set, or None if it has none."""
         scores = self.scores_by_seed(variant, size)
         return estimate(np.array(list(scores.values())), aggregate) if scores else None

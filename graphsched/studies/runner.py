@@ -92,7 +92,7 @@ def run_study(recipe: Path, out: Path, workers: int, scheduler: str | None, data
 
 
 def _require_fit_folder(out: Path, design: StudyDesign) -> None:
-    """Refuse a folder that holds other things, or lies in an input, whose hash the study would then change."""
+    """Refuse a folder that holds other things, or lies in an input and would change its hash."""
     # A path is in use if it is a file, or a folder that is not empty.
     if is_in_use(out) and not read_if_present(out / STUDY_FILE):
         raise InputError("is in use, and not by a study; give another --out", out)
@@ -149,7 +149,7 @@ def _run_jobs(jobs: list[StudyJob], out: Path, workers: int, scheduler: str | No
 
     failures = {}
     # Closing the generator stops the workers if this loop raises an error.
-    with contextlib.closing(finished_jobs), progress_notes(len(jobs), "jobs") as count_one:
+    with contextlib.closing(finished_jobs), progress_notes(len(jobs), "jobs done") as count_one:
         for count, (job, output) in enumerate(finished_jobs, 1):
             files, errors = ({}, [output.cause]) if isinstance(output, WorkerFailure) else output
             _store_files(job.cell, files, out)

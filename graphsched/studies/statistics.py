@@ -1,4 +1,4 @@
-"""Summarise the scores of a study by their mean or their interquartile mean (IQM), with a confidence interval.
+"""Summarise a study's scores by their mean or interquartile mean (IQM), with a confidence interval.
 
 Scores are arrays [seeds, instances]: the results of several training runs on the same test instances. Lower
 is better. The IQM is the aggregate that Agarwal et al. recommend in "Deep Reinforcement Learning at the Edge
@@ -7,9 +7,9 @@ bootstrap over three seeds would be far too narrow. It is Student's interval
 
     aggregate +- t(df) * sqrt(v_seeds + v_instances),
 
-where v_seeds is the variance of the aggregate when the seeds are resampled (Efron, "Bootstrap Methods: Another
-Look at the Jackknife", 1979), and v_instances the same for the instances. The two are resampled separately,
-since every seed meets the same instances. With n_k seeds or instances, the degrees of freedom are
+where v_seeds is the variance of the aggregate when the seeds are resampled (Efron, "Bootstrap Methods:
+Another Look at the Jackknife", 1979), and v_instances the same for the instances. The two are resampled
+separately, since every seed meets the same instances. With n_k seeds or instances, the degrees of freedom are
 
     df = (sum_k v_k)^2 / sum_k (v_k^2 / (n_k - 1))
 
@@ -73,7 +73,9 @@ def estimate(scores: np.ndarray, aggregate: Aggregate = interquartile_mean) -> I
     rng = np.random.default_rng(0)
     # A variance with its degrees of freedom, for the seeds and then for the instances.
     components = [
-        (_bootstrap_variance(rows, aggregate, rng), len(rows) - 1) for rows in (scores, scores.T) if len(rows) > 1
+        (_bootstrap_variance(rows, aggregate, rng), len(rows) - 1)
+        for rows in (scores, scores.T)
+        if len(rows) > 1
     ]
     total_variance = sum(variance for variance, _ in components)
     if total_variance <= _NEGLIGIBLE_VARIANCE:
@@ -83,7 +85,9 @@ def estimate(scores: np.ndarray, aggregate: Aggregate = interquartile_mean) -> I
     return IntervalEstimate(value, value - margin, value + margin)
 
 
-def paired_difference(scores: np.ndarray, reference_scores: np.ndarray, aggregate: Aggregate = interquartile_mean) -> tuple[IntervalEstimate, Verdict]:
+def paired_difference(
+    scores: np.ndarray, reference_scores: np.ndarray, aggregate: Aggregate = interquartile_mean
+) -> tuple[IntervalEstimate, Verdict]:
     """Compare two arrays of scores [seeds, instances] that have the same seeds and instances.
 
     Returns:

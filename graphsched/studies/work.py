@@ -134,7 +134,7 @@ class StudyJob:
 
 
 def require_finite_weights(model: Model) -> None:
-    """Raise an InputError if training has diverged. Such a model would still answer, as if by a fixed rule."""
+    """Raise an InputError if training has diverged. Such a model would still give answers."""
     if not all(parameter.isfinite().all() for parameter in model.policy.parameters()):
         raise InputError("training diverged: the model has weights that are not finite")
 

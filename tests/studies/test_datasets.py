@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import signal
 
 import pytest
 import torch
@@ -16,6 +17,7 @@ from graphsched.studies.datasets import produce
 from graphsched.training import instances
 from graphsched.training.recipe import read_settings
 from tests.running import run
+from tests.studies.signalling import read_until, started
 
 SIZES = {"workflow": "1-12x3", "edge": "2-5x2", "pricing": "2-3x2", "timetable": "10-20", "jobshop": "1-5x3"}
 
@@ -84,3 +86,33 @@ def test_streaming_trains_the_same_weights_and_never_opens_the_test_split(tmp_pa
             graphsched.train("jobshop", dataset=tmp_path / "data", updates=2, out=tmp_path / str(cache_bytes))
         )
     torch.testing.assert_close(*(model.policy.state_dict() for model in models), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_generate_leaves_no_dataset_and_can_be_run_again(number, tmp_path):
+    arguments = "generate", "jobshop", "--size", "3x3", "--out", tmp_path, "--count"
+    with started("-m", "graphsched", *arguments, 10**6) as process:
+        read_until(process, "of 1000000 instances written")
+        with pytest.raises(InputError, match="in use by another running process"):
+            graphsched.generate("jobshop", "3x3", out=tmp_path)
+        process.send_signal(number)
+        assert "Traceback" not in process.stderr.read()
+        assert process.wait() == (1 if number == signal.SIGTERM else -number)
+    assert not list(tmp_path.glob("[!.]*"))
+    with pytest.raises(InputError, match=r"has not finished|has no instance files"):
+        graphsched.load_dataset(tmp_path, problem="jobshop")
+    assert run(*arguments, 3) == 0
+    assert len(list(tmp_path.rglob("*.txt"))) == 3
+
+
+def test_a_generate_that_was_killed_while_moving_its_splits_is_refused_and_replaced(tmp_path):
+    graphsched.generate("jobshop", "3x3", 10, out=tmp_path)
+    (tmp_path / ".unfinished").mkdir()
+    for name in ("test", "manifest.json"):
+        (tmp_path / name).rename(tmp_path / ".unfinished" / name)
+    with pytest.raises(InputError, match="generate has not finished"):
+        graphsched.train("jobshop", dataset=tmp_path, updates=0, out=tmp_path / ".run")
+    graphsched.generate("jobshop", "3x3", 3, out=tmp_path)
+    assert len(list(tmp_path.glob("*/*.txt"))) == 3
+    with pytest.raises(InputError, match="cannot be written"):
+        graphsched.generate("jobshop", "3x3", out=tmp_path / "manifest.json" / "below")

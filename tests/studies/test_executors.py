@@ -3,12 +3,14 @@
 import csv
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import graphsched
 from graphsched.core import bundled
+from graphsched.processes.jobs import on_dask
 from tests.cluster import cluster, wait_for
 
 RECIPE = bundled("train", "smoke.toml")
@@ -56,4 +58,6 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_serial_results(serial_resu
         workers[0].kill()
         assert len(trained_cells(out)) < CELLS
         assert not study.result().failures
+        # Dask would answer an equal call from its cache, if it took the call for a pure one.
+        assert len({output for _, output in on_dask(lambda _: uuid.uuid4(), ["job", "job"], address)}) == 2
     assert results_without_times(out) == serial_results

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphsched.studies.statistics import estimate_iqm, interquartile_mean, paired_difference
+from graphsched.studies.statistics import estimate, interquartile_mean, mean, paired_difference
 
 
 def synthetic_scores(rng, effect, seeds=3, seed_noise=0.01):
@@ -20,7 +20,15 @@ def test_the_interquartile_mean():
     values = np.random.default_rng(0).normal(size=40)
     assert interquartile_mean(values) == pytest.approx(stats.trim_mean(values, 0.25))
     assert interquartile_mean(np.array([100.0, 1, 2, 3, 8])) == pytest.approx((0.75 * 2 + 3 + 0.75 * 8) / 2.5)
-    assert estimate_iqm(np.full((3, 5), 2.0)) == pytest.approx((2, 2, 2))
+    assert estimate(np.full((3, 5), 2.0)) == pytest.approx((2, 2, 2))
+
+
+def test_the_mean_of_one_seed_has_students_interval():
+    scores = np.random.default_rng(0).exponential(size=30)
+    value, low, high = estimate(scores[np.newaxis], mean)
+    assert value == pytest.approx(scores.mean())
+    expected_low, expected_high = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert high - low == pytest.approx(expected_high - expected_low, rel=0.1)
 
 
 @pytest.mark.parametrize("seed_noise", [0, 0.01, 0.1])
@@ -34,7 +42,7 @@ def test_a_known_effect_is_found_and_covered_though_instances_differ_far_more():
     rng = np.random.default_rng(0)
     comparisons = [paired_difference(*synthetic_scores(rng, -0.05, seeds=5)) for _ in range(100)]
     assert sum(verdict == "better" for _, verdict in comparisons) >= 95
-    assert sum(estimate.low <= -0.05 <= estimate.high for estimate, _ in comparisons) >= 92
+    assert sum(interval.low <= -0.05 <= interval.high for interval, _ in comparisons) >= 92
     assert paired_difference(*synthetic_scores(rng, 0.2))[1] == "worse"
 
 

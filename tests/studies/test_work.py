@@ -2,8 +2,11 @@
 
 import shutil
 
+import torch
+
 import graphsched
 from graphsched.studies.design import design_of
+from graphsched.studies.folder import run_folder
 from graphsched.studies.work import StudyJob
 from graphsched.training.recipe import read_settings
 
@@ -21,3 +24,17 @@ def test_a_job_takes_its_dataset_and_starting_model_along(write_study, tmp_path)
         shutil.rmtree(tmp_path / folder)
     files, errors = job()
     assert not errors and results_file in files
+
+
+def test_a_model_whose_finite_weights_overflow_is_not_scored(write_study, tmp_path):
+    model = graphsched.load_model("jobshop")
+    with torch.no_grad():
+        for parameter in model.policy.parameters():
+            parameter.mul_(1e30)
+    model.save(tmp_path / "model")
+    path = write_study("test.instances = 2")
+    design = design_of(read_settings(path), path)
+    cell = design.cells[0]
+    models = {f"{run_folder(cell, 'jobshop')}/model.safetensors": (tmp_path / "model").read_bytes()}
+    files, (error,) = StudyJob(cell, design.test_sets, models)()
+    assert not files and "not finite" in error

@@ -51,7 +51,11 @@ class _ReportSection(NamedTuple):
 
 
 def write_report(
-    title: str, results_by_problem: Sequence[ProblemResults], failures: Mapping[str, str], interrupted: bool, out: Path
+    title: str,
+    results_by_problem: Sequence[ProblemResults],
+    failures: Mapping[str, str],
+    interrupted: bool,
+    out: Path,
 ) -> list[dict[str, Any]]:
     """Write the report's files into the study's folder.
 

@@ -49,7 +49,9 @@ def scores_table(results: ProblemResults, aggregate_name: str) -> ReportTable:
         scores = [format_estimate(each) if each else "missing" for each in estimates]
         rows.append([variant.label, *scores, str(len(variant.runs)), *_training_cost_entries(variant)])
     # The baseline counts as a single seed.
-    baseline_estimates = (estimate(results.baseline_scores(size)[np.newaxis], aggregate) for size in results.sizes)
+    baseline_estimates = (
+        estimate(results.baseline_scores(size)[np.newaxis], aggregate) for size in results.sizes
+    )
     rows.append(
         [f"{results.baseline_name} (baseline)", *map(format_estimate, baseline_estimates), "", "", ""]
     )
@@ -99,7 +101,9 @@ def _reference_variants(results: ProblemResults, variant: VariantResults) -> Ite
             yield from (other for other in results.variants if other.values == reference_values)
 
 
-def _difference_entry(scores: Mapping[int, np.ndarray], reference: Mapping[int, np.ndarray], aggregate: Aggregate) -> str:
+def _difference_entry(
+    scores: Mapping[int, np.ndarray], reference: Mapping[int, np.ndarray], aggregate: Aggregate
+) -> str:
     """Describe the paired difference of two sets of scores by seed, over the seeds that both have."""
     seeds = [seed for seed in scores if seed in reference]
     if not seeds:

@@ -1,6 +1,6 @@
 """The tables of a study's report in LaTeX and Markdown."""
 
-from graphsched.studies.tables import ReportTable, as_latex, as_markdown
+from graphsched.studies.report.markup import ReportTable, as_latex, as_markdown
 
 
 def test_markup_in_names_is_escaped():
