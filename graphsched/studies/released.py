@@ -38,17 +38,17 @@ def _is_stored(cell: Cell, out: Path) -> bool:
     stored = replace(cell, code=())
     if not is_trained(stored, out) or is_trained(cell, out):
         return False
+    plugins = list(cell.code[1:])
+    plugins_file = out / "cells" / stored.name / _PLUGINS_FILE
+    if recorded := read_if_present(plugins_file):
+        return recorded.get("plugins") == plugins
+
     model_files = (out / run_folder(stored, recipe.problem) / SHIPPED for recipe in cell.recipes)
     try:
         for file in filter(Path.exists, model_files):
             require_finite_weights(read_model(file).model)
     except InputError:
-        return False  # 0.1.0 kept models that had diverged.
-
-    plugins = list(cell.code[1:])
-    plugins_file = out / "cells" / stored.name / _PLUGINS_FILE
-    if recorded := read_if_present(plugins_file):
-        return recorded.get("plugins") == plugins
+        return False  # It had diverged, or its weights do not fit an encoder that has been edited.
     if plugins:
         warn(
             f"{plugins_file.parent}: does not record the code of your own that it was trained with; "

@@ -67,7 +67,8 @@ def run_study(recipe: Path, out: Path, workers: int, scheduler: str | None, data
     design = design_of(settings, recipe)
     _require_fit_folder(out, design)
 
-    with locked(out):
+    parts = [part for cell in design.cells for part in cell.parts]
+    with locked(out), side_effects_ignored(parts):
         if not (out / STUDY_FILE).exists():
             _write_study_file([], out)
         try:
@@ -82,8 +83,7 @@ def run_study(recipe: Path, out: Path, workers: int, scheduler: str | None, data
 
         jobs = list(_remaining_jobs(design, out))
         note(f"{len(design.cells)} cells, of which {sum(job.cell is not None for job in jobs)} are to do")
-        with side_effects_ignored(part for cell in design.cells for part in cell.parts):
-            failures = _run_jobs(jobs, out, workers, scheduler)
+        failures = _run_jobs(jobs, out, workers, scheduler)
         interrupted = stop_requested() and any(_remaining_jobs(design, out))
         if interrupted:
             warn("the study was interrupted; its finished cells are kept, and running it again does the rest")

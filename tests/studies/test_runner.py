@@ -90,7 +90,8 @@ def test_a_folder_that_is_held_or_cannot_be_written_is_refused(write_study, tmp_
 def test_a_cell_that_diverges_fails_and_the_others_get_both_means(write_study, tmp_path):
     path = write_study("test.instances = 5\ngrid.learning_rate = [0.003, 1e9]")
     path.write_text(path.read_text().replace("updates = 2", "updates = 3"))
-    outcome = graphsched.study(path, out=tmp_path / "out")
+    with pytest.warns(graphsched.InputWarning, match="diverged"):
+        outcome = graphsched.study(path, out=tmp_path / "out")
     assert len(outcome.failures) == 2 and all("diverged" in cause for cause in outcome.failures.values())
     assert {row["learning_rate"] for row in outcome.rows} == {"0.003"}
 
