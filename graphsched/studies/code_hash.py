@@ -18,7 +18,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from pydantic import BaseModel
@@ -40,7 +40,8 @@ _hash_before_running: dict[str, str] = {}
 class Part(NamedTuple):
     """A problem, an encoder, a head or a learner, which may be built in."""
 
-    kind: Literal["problem", "encoder", "head", "learner"]
+    kind: Any
+    """One of "problem", "encoder", "head" and "learner"."""
     name: str
 
 

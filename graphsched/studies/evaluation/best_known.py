@@ -64,7 +64,7 @@ def with_best_known(cases: Sequence[Case], table: Path | Mapping[str, float]) ->
     for case in cases:
         if match := _row_of(case, rows_by_key, source):
             cases_by_row_name[match.name].append((case, match))
-    matched = {}
+    matched: dict[str, Case] = {}
     for row_name, pairs in cases_by_row_name.items():
         sources = [case.source for case, _ in pairs]
         if len(pairs) > 1 and len({sha256_of(each.file) if each.file else each.name for each in sources}) > 1:
