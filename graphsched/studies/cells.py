@@ -33,6 +33,8 @@ but from encoder layers that were pretrained on the other problems only."""
 
 PATH_KEYS = ("dataset", "init")
 """The settings whose values are paths: a dataset's folder, and the model that training starts from."""
+STUDY_FILE = "study.json"
+"""The file that marks a folder as a study's."""
 
 _HASH_LENGTH = 10
 _MAX_SLUG_LENGTH = 60
@@ -204,10 +206,12 @@ def files_under(path: Path) -> dict[str, Path]:
     """Return the files of a dataset or a model by their relative paths. A single file has the path ""."""
     if path.is_file():
         return {"": path}
-    visible_files = (file for file in sorted(path.rglob("[!.]*")) if file.is_file())
-    # Hidden files and TensorBoard's logs are left out, since they decide no result.
+    # Hidden files, TensorBoard's logs and any study below are left out, since they decide no result.
+    studies = [marker.parent for marker in path.rglob(f"*/{STUDY_FILE}")]
     return {
-        file.relative_to(path).as_posix(): file for file in visible_files if "tensorboard" not in file.parts
+        file.relative_to(path).as_posix(): file
+        for file in sorted(path.rglob("[!.]*"))
+        if file.is_file() and "tensorboard" not in file.parts and not any(map(file.is_relative_to, studies))
     }
 
 

@@ -22,7 +22,6 @@ from graphsched.studies.cells import Cell, TestSet
 
 FORMAT_VERSION = 1
 """The value of the key "format" in each of the JSON files above."""
-STUDY_FILE = "study.json"
 TRAINING_SUMMARY_FILE = "training.json"
 DATASETS = "datasets"
 

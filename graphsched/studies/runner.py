@@ -20,12 +20,11 @@ from graphsched.io.atomic import is_in_use, locked, write_atomic
 from graphsched.nn.model import RECIPE, SHIPPED
 from graphsched.processes.jobs import WorkerFailure, in_processes, on_dask, serially
 from graphsched.processes.progress import progress_notes
-from graphsched.studies.cells import Cell, StudyDesign
+from graphsched.studies.cells import STUDY_FILE, Cell, StudyDesign
 from graphsched.studies.code_hash import side_effects_ignored
 from graphsched.studies.design import design_of
 from graphsched.studies.folder import (
     FORMAT_VERSION,
-    STUDY_FILE,
     is_trained,
     read_if_present,
     results_file,
@@ -65,7 +64,9 @@ def run_study(recipe: Path, out: Path, workers: int, scheduler: str | None, data
     elif dataset is not None:
         settings.pop("dataset", None)
     design = design_of(settings, recipe)
-    _require_fit_folder(out, design)
+    # A path is in use if it is a file, or a folder that is not empty.
+    if is_in_use(out) and not read_if_present(out / STUDY_FILE):
+        raise InputError("is in use, and not by a study; give another --out", out)
 
     parts = [part for cell in design.cells for part in cell.parts]
     with locked(out), side_effects_ignored(parts):
@@ -89,17 +90,6 @@ def run_study(recipe: Path, out: Path, workers: int, scheduler: str | None, data
             warn("the study was interrupted; its finished cells are kept, and running it again does the rest")
         rows = write_report(design.title, load_results(design, out), failures, interrupted, out)
     return Study(out, rows, failures, interrupted)
-
-
-def _require_fit_folder(out: Path, design: StudyDesign) -> None:
-    """Refuse a folder that holds other things, or lies in an input and would change its hash."""
-    # A path is in use if it is a file, or a folder that is not empty.
-    if is_in_use(out) and not read_if_present(out / STUDY_FILE):
-        raise InputError("is in use, and not by a study; give another --out", out)
-    inputs = [path for recipe in design.recipes for path in (recipe.dataset, recipe.init)]
-    for path in (*inputs, *(test_set.settings.dataset for test_set in design.test_sets)):
-        if path and out.resolve().is_relative_to(path):
-            raise InputError(f"lies in {path}, which the study reads; give another --out", out)
 
 
 def _write_study_file(cells: list[Cell], out: Path) -> None:

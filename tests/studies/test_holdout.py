@@ -29,7 +29,7 @@ def plain_folder(shops, tmp_path):
 
 @pytest.mark.parametrize("given_as", ["folder", "list"])
 def test_test_instances_are_held_out(given_as, shops, plain_folder, write_study, tmp_path, monkeypatch):
-    path, out = write_study(""), tmp_path / "out"
+    path, out = write_study(""), plain_folder / "out"  # The study must not take its own files for new data.
     path.write_text(path.read_text().replace("[0, 1]", "[0]"))
     dataset = plain_folder if given_as == "folder" else shops
     monkeypatch.setattr("graphsched.studies.report.files._FIGURES", ())
@@ -56,5 +56,3 @@ def test_overlapping_or_too_few_instances_are_refused(shops, plain_folder, write
         graphsched.study(write_study(""), out=tmp_path / "out", dataset=shops[:2])
     with pytest.raises(InputError, match="needs a study of one problem"):
         graphsched.study(write_study("", '["jobshop", "relay"]'), out=tmp_path / "out", dataset=shops)
-    with pytest.raises(InputError, match="which the study reads"):
-        graphsched.study(write_study('dataset = "mine"'), out=plain_folder / "out")
