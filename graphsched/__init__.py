@@ -27,12 +27,14 @@ from graphsched.core import (
 )
 from graphsched.methods.pareto import Front
 from graphsched.methods.result import Result
+from graphsched.studies.evaluation.outcome import Evaluation
 from graphsched.studies.outcome import Study
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Comparison",
+    "Evaluation",
     "Front",
     "InputError",
     "InputWarning",

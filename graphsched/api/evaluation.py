@@ -10,7 +10,7 @@ from graphsched.api.instances import read
 from graphsched.api.solving import split_options
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.registry.problems import get_problem
-from graphsched.core.stopping.signals import stop_on_signals
+from graphsched.core.stopping.signals import interruptible_call
 from graphsched.io.manifest import SPLITS
 from graphsched.studies.evaluation.best_known import with_best_known
 from graphsched.studies.evaluation.entries import Methods, entries_of, with_models
@@ -83,7 +83,7 @@ def evaluate(
 
     sources = sources_of(inputs, problem, split, left_out=table if isinstance(table, Path) else None)
     protected = [*as_list(inputs), *(source.file for source in sources), table, *options.values()]
-    with claimed(folder, protected) if folder else contextlib.nullcontext(), stop_on_signals():
+    with claimed(folder, protected) if folder else contextlib.nullcontext(), interruptible_call():
         common = {"samples": samples, "time_limit": time_limit, "seed": seed, **method_settings}
         entries = entries_of(methods, common, definition, functools.partial(split_options, problem))
         cases = read_cases(problem, sources, read_instance)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from graphsched.core.errors import InputError
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import merged
-from graphsched.core.stopping.signals import stop_on_signals
+from graphsched.core.stopping.signals import interruptible_call
 from graphsched.io.sizes import parse_size
 from graphsched.studies.datasets import in_tenths, produce
 from graphsched.studies.outcome import Study
@@ -102,7 +102,7 @@ def study(
         InputError: The recipe is invalid, `out` is in use or cannot be written, or the workers cannot be
             started or reached.
     """
-    with stop_on_signals():
+    with interruptible_call():
         from graphsched.studies.runner import run_study
 
         return run_study(Path(recipe), Path(out), workers, scheduler, dataset)

@@ -24,7 +24,7 @@ import cloudpickle
 
 from graphsched.core.errors import InputError
 from graphsched.core.registry.plugins import REGISTERED
-from graphsched.core.stopping.signals import stop_requested
+from graphsched.core.stopping.signals import Interrupted, stop_requested
 from graphsched.processes.cluster import dask_client
 from graphsched.processes.local import POLL_S, WorkerPool, WorkerProcess
 
@@ -57,7 +57,11 @@ def serially(function: Callable[[JobT], OutputT], jobs: Iterable[JobT]) -> Finis
     for job in jobs:
         if stop_requested():
             return
-        yield job, function(job)
+        try:
+            output = function(job)
+        except Interrupted:  # A signal came, and the job had no result soon enough.
+            return
+        yield job, output
 
 
 def in_processes(

@@ -4,7 +4,7 @@ An *axis* is a key of a training recipe, such as `network.depth`, with a list of
 value on every axis. Throughout, `settings` are the unvalidated tables of a recipe for one problem, and
 `source` names the recipe in errors.
 
-`BUDGET` is the keys "minutes" and "updates". `overridden(a, b)` merges `b` into `a`, table by table, and a
+`BUDGET` is the keys that limit training. `overridden(a, b)` merges `b` into `a`, table by table, and a
 budget in `b` replaces all of `a`'s. `PATH_KEYS` are the settings whose values are paths, "dataset" and
 "init". A settings class lists its keys in `model_fields`.
 """
@@ -18,9 +18,8 @@ from graphsched.core.errors import InputError, unknown
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings
 from graphsched.nn.settings import NetworkSettings
-from graphsched.rl.settings import DdpgSettings, PpoSettings
 from graphsched.studies.cells import PATH_KEYS
-from graphsched.training.recipe import BUDGET, Recipe, overridden
+from graphsched.training.recipe import BUDGET, Recipe, learner_table, overridden
 
 _LIST_KEYS = ("sizes", "drop_edges", "drop_features")
 """The settings whose values are lists. On an axis, a single item may stand for a list of one."""
@@ -97,8 +96,8 @@ def _table_by_key(settings: Mapping[str, Any]) -> dict[str, str]:
         "env": problem.env_settings,
         "generator": problem.generator_settings,
     }
-    algorithm = str(settings.get("algorithm", "ppo"))
-    tables |= {"ddpg": DdpgSettings} if algorithm == "maddpg" else {algorithm: PpoSettings}
+    algorithm = settings.get("algorithm", problem.recipe.get("algorithm", "ppo"))
+    tables |= dict([learner_table(str(algorithm))])
     # In reverse, so that the first table wins if several have the same key.
     table_by_key = {key: name for name, table in reversed(tables.items()) for key in table.model_fields}
     return {**table_by_key, "regime": ""}

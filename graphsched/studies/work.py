@@ -27,11 +27,12 @@ import numpy as np
 from graphsched.core.errors import InputError
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import Settings
-from graphsched.core.stopping.signals import stop_on_signals, stop_requested
+from graphsched.core.stopping.signals import Interrupted, stop_on_signals
 from graphsched.methods.solver import Solver
 from graphsched.nn.model import LATEST, SHIPPED, Model, open_model, read_model
 from graphsched.nn.runner import PolicyRunner, torch_threads
 from graphsched.processes.jobs import described
+from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, watch_step
 from graphsched.studies.cells import PATH_KEYS, Cell, TestSet, files_under
 from graphsched.studies.datasets import TEST_SET_SPAWN_KEY, generate_instance
 from graphsched.studies.folder import FORMAT_VERSION, TRAINING_SUMMARY_FILE, results_file, run_folder
@@ -108,7 +109,7 @@ class StudyJob:
                     model = self._load_model(test_set.problem, {**self.models, **files}, scratch)
                     local_set = replace(test_set, settings=_with_local_paths(test_set.settings, local_paths))
                     files[results_file(test_set, self.cell)] = _evaluate(local_set, model)
-                except Exception as error:
+                except (Exception, Interrupted) as error:
                     errors.append(f"{test_set.problem} at size {test_set.size}: {described(error)}")
         return files, errors
 
@@ -140,7 +141,7 @@ def require_finite_weights(model: Model) -> None:
 
 
 def _require_finite_scores(model: Model, instance: Any) -> None:
-    """Play one greedy pass, and raise an InputError if the network's outputs overflow."""
+    """Play one greedy pass, and raise an error if the network's outputs overflow, or a signal comes."""
     problem = get_problem(model.problem).with_features(model.features)
     rng = np.random.default_rng(0)
     env = problem.rehearsal([instance], 1, rng, model.env)
@@ -148,15 +149,8 @@ def _require_finite_scores(model: Model, instance: Any) -> None:
         runner = PolicyRunner(model.policy, env, [problem.graph(instance)], learning=False)
         while pending := env.observe():
             records = runner.act(pending, np.ones(1, bool), rng)
-            if not all(np.isfinite([*each.log_prob, *each.actions.value]).all() for each in records):
-                raise InputError("the policy's scores are not finite")
-            _raise_if_stopped()
+            watch_step(records)
             env.step([record.actions for record in records])
-
-
-def _raise_if_stopped(*_: Any) -> None:
-    if stop_requested():
-        raise InterruptedError("stopped by a signal")
 
 
 def _with_local_paths(settings: SettingsT, local_paths: Mapping[str, str]) -> SettingsT:
@@ -204,9 +198,12 @@ def _train_cell(cell: Cell, local_paths: Mapping[str, str], scratch: Path) -> Fi
 def _train(recipes: Sequence[Recipe], folder: Path, *, joint: bool) -> float:
     """Train one recipe, or several jointly, into a new run folder. Return the CPU seconds that it took."""
     settings = as_joint(recipes) if joint else recipes[0].model_dump(exclude_none=True)
-    # The other arguments: no overrides, no recipe file to name in errors, no resuming, and an observer.
-    loop.train(settings, {}, None, folder, False, _raise_if_stopped)
-    _raise_if_stopped()
+    # The other arguments: no overrides, no recipe file to name in errors, no resuming, no progress reports.
+    try:  # It also raises an error if a signal cuts it short.
+        loop.train(settings, {}, None, folder, False, lambda *_: None)
+    except DivergenceError as error:
+        # The message goes on to say that the folder keeps a model, but this one is about to be deleted.
+        raise DivergenceError(str(error).partition(f". {folder}")[0]) from None
     checkpoints = (read_model(file) for file in folder.rglob(LATEST))
     return sum(progress["cpu_seconds"] for _, progress, _ in checkpoints)
 
@@ -235,13 +232,13 @@ def _evaluate(test_set: TestSet, model: Model | None) -> bytes:
     problem = get_problem(test_set.problem)
     rows = []
     for index, (name, instance) in enumerate(_named_instances(test_set)):
-        _raise_if_stopped()
+        raise_if_stop_requested()
         if model and index == 0:
             _require_finite_scores(model, instance)
         # Every model and the baseline solve an instance with the same seed.
         solver = Solver(problem, model, test_set.settings.samples, time_limit=None, seed=index)
         result = solver(instance, "policy" if model else problem.best_baseline)
-        _raise_if_stopped()  # The answer may be only the best so far.
+        raise_if_stop_requested()  # The answer may be only the best so far.
         shortfall = float(problem.shortfall_cost(instance, result.solution))
         if result.objective is None or not math.isfinite(result.objective + shortfall):
             raise InputError(f"has no objective: {'; '.join(result.violations[:1])}", f"test instance {name}")

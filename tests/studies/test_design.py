@@ -7,6 +7,7 @@ import pytest
 import graphsched
 from graphsched import InputError
 from graphsched.core import bundled
+from graphsched.core.registry.plugins import REGISTERED
 from graphsched.studies.design import design_of
 from graphsched.training.recipe import read_settings
 
@@ -20,6 +21,21 @@ def test_a_grid_of_training_sizes_is_tested_at_each_and_learners_have_their_own_
     recipes = [recipe for cell in design.cells[:2] for recipe in cell.recipes]
     rates = [(recipe.ppo.learning_rate, recipe.ddpg.learning_rate) for recipe in recipes]
     assert rates == [(0.5, 0.003), (0.003, 0.5)]
+
+
+def test_heads_and_learners_are_axes_and_a_short_key_goes_to_each_cells_learner(write_study, monkeypatch):
+    monkeypatch.setitem(REGISTERED.heads, "mine", lambda *_: None)
+    monkeypatch.setitem(REGISTERED.learners, "mine", lambda *_: None)
+    path = write_study(
+        '[grid]\nhead = ["mlp", "mine"]\nalgorithm = ["reinforce", "mine"]\nlearning_rate = [0.5]'
+    )
+    cells = design_of(read_settings(path), path).cells[:4]
+    recipes = [cell.recipes[0] for cell in cells]
+    assert [(each.network.head, each.algorithm) for each in recipes] == [
+        (head, learner) for head in ("mlp", "mine") for learner in ("reinforce", "mine")
+    ]
+    assert {each.learner_settings().learning_rate for each in recipes} == {0.5}
+    assert [len(cell.code) for cell in cells] == [1, 2, 2, 3]  # The version, and a hash for each plug-in.
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from graphsched.api import evaluation
 from graphsched.cli.commands.arguments import JsonFlag, ProblemArgument, SamplesFlag, SeedFlag, TimeLimitFlag
 from graphsched.cli.messages import print_to_stderr
 from graphsched.cli.output import print_summary, print_table
+from graphsched.core.stopping.signals import stop_on_signals
 from graphsched.studies.evaluation.tables import tables_of
 
 
@@ -26,7 +27,7 @@ def evaluate(
     best_known: Annotated[
         Path | None, Option(metavar="CSV", help="A table with the columns instance and best_known.")
     ] = None,
-    processes: Annotated[int, Option("--workers", help="Local processes.")] = 1,
+    workers: Annotated[int, Option(help="Local processes.")] = 1,
     out: Annotated[
         Path | None, Option(help="A folder for the rows, and the tables in Markdown and LaTeX.")
     ] = None,
@@ -38,21 +39,21 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Run methods on many instances, and tabulate their gaps and times."""
-    result = evaluation.evaluate(
-        problem,
-        inputs,
-        methods=methods,
-        model=model,
-        best_known=best_known,
-        # A problem may have a flag --workers too, which then receives the value.
-        workers=int(options.pop("workers", processes)),
-        out=out,
-        split=split,
-        samples=samples,
-        time_limit=time_limit,
-        seed=seed,
-        **options,
-    )
+    with stop_on_signals(may_give_up=True):
+        result = evaluation.evaluate(
+            problem,
+            inputs,
+            methods=methods,
+            model=model,
+            best_known=best_known,
+            workers=workers,
+            out=out,
+            split=split,
+            samples=samples,
+            time_limit=time_limit,
+            seed=seed,
+            **options,
+        )
     if as_json:
         print_summary(vars(result), as_json)
     elif result.rows:

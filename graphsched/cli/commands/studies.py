@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from graphsched.api import studies
 from graphsched.cli.messages import print_to_stderr
+from graphsched.core.stopping.signals import stop_on_signals
 
 
 def generate(
@@ -43,7 +44,8 @@ def study(
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
 ) -> None:
     """Train and test a grid of settings, and write tables and a report."""
-    outcome = studies.study(recipe, out=out, workers=workers, scheduler=scheduler)
+    with stop_on_signals(may_give_up=True):
+        outcome = studies.study(recipe, out=out, workers=workers, scheduler=scheduler)
     failure_notice = f"; {len(outcome.failures)} cell(s) failed" if outcome.failures else ""
     if (report := out / "report.html").exists():
         print_to_stderr(f"the report is {report}{failure_notice}")

@@ -26,12 +26,12 @@ from graphsched.problems.workflow.formats.instances import read_instance
 from graphsched.problems.workflow.formats.native import write_native
 from graphsched.problems.workflow.formats.solutions import read_schedule, write_schedule
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
+from graphsched.problems.workflow.guide import GuidedRawVectorEnv, GuidedVectorEnv
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.conversion import to_schedule, to_timing
-from graphsched.problems.workflow.mdp.env import EnvSettings, VectorEnv
+from graphsched.problems.workflow.mdp.env import EnvSettings
 from graphsched.problems.workflow.mdp.graph import SCHEMA, build_graph
 from graphsched.problems.workflow.mdp.heft import heft_makespan_s, heft_of
-from graphsched.problems.workflow.mdp.raw import env as raw_env
 from graphsched.problems.workflow.mdp.raw import graph as raw_graph
 from graphsched.problems.workflow.mdp.state import Timing
 from graphsched.problems.workflow.options import Options
@@ -110,7 +110,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings
     ) -> Env:
-        return VectorEnv(instances, repeats, settings)
+        return GuidedVectorEnv(instances, repeats, settings)
 
     def with_features(self, tier: Tier) -> "WorkflowProblem":
         # A user's subclass may have a schema of its own, so it stands for itself.
@@ -193,7 +193,7 @@ class RawWorkflowProblem(WorkflowProblem):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: Any
     ) -> Env:
-        return raw_env.VectorEnv(instances, repeats)
+        return GuidedRawVectorEnv(instances, repeats)
 
 
 PROBLEM = WorkflowProblem()

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from graphsched.core.errors import InputError, warn
 from graphsched.io.manifest import sha256_of
-from graphsched.io.tables import Table, header_key, parse_table
+from graphsched.io.tables import Table, header_key, naming_unread_columns, parse_table
 from graphsched.io.text import read_text
 from graphsched.studies.evaluation.inputs import Case, possible_names, without_suffix
 
@@ -82,6 +82,7 @@ def with_best_known(cases: Sequence[Case], table: Path | Mapping[str, float]) ->
     return list(cases)
 
 
+@naming_unread_columns()
 def _read_rows(path: Path, count_names: Collection[str]) -> list[_Row]:
     needs = "a column 'instance', and one such as 'best_known' or 'upper_bound'"
     table = parse_table(read_text(path), path, _is_header, needs)
@@ -92,10 +93,6 @@ def _read_rows(path: Path, count_names: Collection[str]) -> list[_Row]:
     count_columns = {
         name: column for name, column in found.items() if column not in (None, bound_column, *best_columns)
     }
-    read_columns = {name_column, bound_column, *best_columns, *count_columns.values()}
-    for column, header in enumerate(table.header):
-        if column not in read_columns and any(row[column] for row in table.rows):
-            warn(f"{path}: the column '{header}' is not read")
 
     def numbers(column: int | None) -> Sequence[float | None]:
         return [None] * len(table.rows) if column is None else table.numbers(column)

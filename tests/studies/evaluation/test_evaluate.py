@@ -246,3 +246,20 @@ def test_a_signal_writes_the_finished_rows_and_ends_the_workers(shops, number, w
         "a",
         "b",
     ]
+
+
+def test_searches_with_their_own_starts_and_iterations_give_the_answers_of_solve():
+    (shop,) = graphsched.generate("jobshop", "8x5")
+    methods = "search:iterations=5,search:start=mwkr"
+    rows = graphsched.evaluate(
+        "jobshop", shop, methods=methods, model=["jobshop", "jobshop-raw"], iterations=2
+    ).rows
+    keywords_by_name = {
+        "search:iterations=5:model=jobshop": {"iterations": 5},
+        "search:iterations=5:model=jobshop-raw": {"iterations": 5, "model": "jobshop-raw"},
+        "search:start=mwkr": {"iterations": 2, "start": "mwkr"},
+    }
+    assert {row["method"]: row["objective"] for row in rows} == {
+        name: graphsched.solve("jobshop", shop, method="search", **keywords).objective
+        for name, keywords in keywords_by_name.items()
+    }
