@@ -54,10 +54,10 @@ def true_exploitability(market: Market, result: Any) -> float:
     return graphsched.check("pricing", market, result, verify_evaluations=AMPLE_EVALUATIONS).objective
 
 
-def summarise_seeds(market: Market, noise_std: float = 0.0, **options: Any) -> str:
-    """Return "median exploitability (seeds within the tolerance, median evaluations)" over all the seeds."""
+def summarise_seeds(market: Market, seeds: int, noise_std: float = 0.0, **options: Any) -> str:
+    """Return "median exploitability (seeds within the tolerance, median evaluations)" over the seeds."""
     exploitabilities, evaluations = [], []
-    for seed in SEEDS:
+    for seed in range(seeds):
         if noise_std:
             options["evaluator"] = NoisyEvaluator(PROBLEM.game(market).evaluator, noise_std, seed)
         result = graphsched.solve("pricing", market, seed=seed, **options)
@@ -79,18 +79,35 @@ def summarise_markets(markets: list[Market], options: dict[str, Any]) -> str:
     return f"{mean} ({max(exploitabilities):.4f})" if len(markets) > 1 else mean
 
 
-def known(arguments: argparse.Namespace) -> None:
-    """Print every method's results on the games with known equilibria, and on Sioux Falls."""
+def known_markets() -> dict[str, Market]:
+    """Return the games with known equilibria, and Sioux Falls, by name."""
     markets = {
         name: graphsched.read("pricing", game.description, evaluator=game.evaluator)
         for name, game in known_games(data_folder("pricing")).items()
     }
-    markets["Sioux Falls"] = sioux_falls()
+    return markets | {"Sioux Falls": sioux_falls()}
+
+
+def known(arguments: argparse.Namespace) -> None:
+    """Print every method's results on the games with known equilibria, and on Sioux Falls."""
+    markets = known_markets()
     rows = (
-        [run, *(summarise_seeds(market, **RUNS[run]) for market in markets.values())]
+        [run, *(summarise_seeds(market, len(SEEDS), **RUNS[run]) for market in markets.values())]
         for run in arguments.runs
     )
     print_markdown(["Method", *markets], rows)
+
+
+def reference(_: argparse.Namespace) -> None:
+    """Print the reference formulation beside the default, with 3 seeds and the same budgets."""
+    markets = known_markets()
+
+    def row(preset: str) -> list[object]:
+        # A budget of evaluations for the checks too, so that the machine's speed decides nothing.
+        options = {"preset": preset, "evaluations": 1000, "verify_evaluations": AMPLE_EVALUATIONS}
+        return [preset, *(summarise_seeds(market, 3, **options) for market in markets.values())]
+
+    print_markdown(["Preset", *markets], map(row, ("reference", "graph")))
 
 
 def cycling(_: argparse.Namespace) -> None:
@@ -142,7 +159,7 @@ def uxsim(_: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (known, cycling, transfer, uxsim)}
+    tables = {table.__name__: table for table in (known, reference, cycling, transfer, uxsim)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--model", default="pricing", help="the model of the table transfer")

@@ -1,8 +1,8 @@
 """The checker of a game: it turns a joint action's measured exploitability into a status and a `Report`.
 
 The status is "converged" if the exploitability is within the tolerance, and "not converged" if it is above.
-It is "inconclusive" if noise hides which holds, and "unverified" if nothing could be measured. Only "not
-converged" is a violation.
+It is "inconclusive" if noise hides which holds, and "unverified" if nothing could be measured. It is
+"diverged" if the learner was, whatever the check found. That and "not converged" are the violations.
 
 A joint action is [agents, periods], scaled to [0, 1]. The estimator measures it by searching for each agent's
 best response. It runs the evaluator on a pool of workers, and the history counts the calls: under `CHECKING`
@@ -12,6 +12,7 @@ would gain. The tolerance is the largest exploitability that counts as an equili
 
 import numpy as np
 
+from graphsched.core.errors import note
 from graphsched.core.problem import Report
 from graphsched.games.cycles import Diagnosis
 from graphsched.games.exploitability import ExploitabilityEstimate, ExploitabilityEstimator
@@ -33,8 +34,9 @@ def build_report(
     history: GameHistory,
     critic_exploitability: float | None = None,
     diagnosis: Diagnosis | None = None,
+    divergence: str | None = None,
 ) -> Report:
-    """Make the report on a joint action that has been checked.
+    """Make the report on a joint action that has been checked, and give a note if an action sits at a bound.
 
     Args:
         game: The game that was played.
@@ -43,11 +45,16 @@ def build_report(
         critic_exploitability: The last estimate of the learner's critics, if there was a learner.
         diagnosis: Why the run did not converge, if that was looked into: a `reason` in words, and the checked
             joint actions of any `cycle` in which best responses go round.
+        divergence: A message that says how the learner diverged, or None if it did not.
 
     Returns:
         A report whose objective is the exploitability. Its metrics give actions in the problem's own unit.
     """
     status, reason = _status_and_reason(estimate, game.settings.tolerance, diagnosis)
+    if divergence:
+        status, reason = "diverged", divergence
+    if bound_note := game.bound_note(estimate.actions):
+        note(bound_note)
     cycle = diagnosis.cycle if diagnosis else []
     metrics = {
         "status": status,
@@ -58,13 +65,13 @@ def build_report(
         "evaluations": history.calls[LEARNING],
         "verification_evaluations": history.calls[CHECKING],
         # The problem's own entries for the joint action, such as the stations and their prices.
-        **game.action_metrics(estimate.actions),
+        **game.action_metrics(estimate.actions, estimate.evaluation),
         "payoffs": None if estimate.payoffs is None else estimate.payoffs.tolist(),
         "regrets": None if estimate.regrets is None else estimate.regrets.tolist(),
         "cycle": [game.unscale(point.actions).tolist() for point in cycle] or None,
     }
     # It counts as a shortfall, since a missed tolerance breaks no rule.
-    violations = (f"{status}: {reason}",) if status == "not converged" else ()
+    violations = (f"{status}: {reason}",) if status in ("not converged", "diverged") else ()
     return Report(estimate.exploitability, metrics, violations, shortfalls=len(violations))
 
 

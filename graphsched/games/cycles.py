@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphsched.core.stopping.signals import stop_requested
 from graphsched.games.exploitability import ExploitabilityEstimate, ExploitabilityEstimator
 from graphsched.games.game import Game
 from graphsched.games.oracle import BudgetExhaustedError
@@ -49,6 +50,8 @@ def diagnose(estimator: ExploitabilityEstimator, start: ExploitabilityEstimate) 
             for agent in range(len(actions)):
                 actions[agent] = estimator.quick_best_response(actions, agent)
             estimate = estimator.measure(actions, quick=True)
+            if stop_requested():
+                break
             path.append(estimate)
             settled = np.abs(actions - previous_actions).max() < _SETTLED_CHANGE
             # A check that could measure nothing counts as 0, which also ends the search.
@@ -58,6 +61,8 @@ def diagnose(estimator: ExploitabilityEstimator, start: ExploitabilityEstimate) 
                 return Diagnosis(_describe_cycle(game, cycle), cycle)
     except BudgetExhaustedError:
         pass
+    if stop_requested():
+        return Diagnosis("a signal stopped the search for a cycle of best responses", [])
     return Diagnosis("the evaluations ran out, and the checks' budget showed no cycle of best responses", [])
 
 

@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from inspect import ismodule
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -26,15 +27,19 @@ Evaluator = Callable[[np.ndarray], Any]
 """Maps unscaled actions [agents, periods] to payoffs. `evaluate` lists the forms that it may return."""
 
 
+class EvaluationStoppedError(Exception):
+    """Ctrl-C or SIGTERM has ended an evaluation. It has no result, and does not count as a failure."""
+
+
 class Evaluation(NamedTuple):
     """The result of evaluating one joint action. The field names are keys of the history file."""
 
     payoffs: np.ndarray | None
     """float64 [agents] or [agents, periods], or None if the evaluation failed."""
     flows: Any = None
-    """What the evaluator returned under this name, such as the demand that each agent served. Only stored."""
+    """What the evaluator returned under this name, such as the demand that each agent served."""
     diagnostics: Any = None
-    """Anything else that the evaluator returned, such as its solver's residual. Only stored."""
+    """Anything else that the evaluator returned, such as its solver's residual."""
     error: str | None = None
     """Why the evaluation failed, or None."""
     seconds: float = 0.0
@@ -56,11 +61,12 @@ def evaluate(evaluator: Evaluator, unscaled_actions: np.ndarray) -> Evaluation:
 
     Raises:
         InputError: The answer has the wrong form, so trying again would not help.
+        EvaluationStoppedError: The evaluator raised it.
     """
     began = time.perf_counter()
     try:
         answer = evaluator(unscaled_actions.copy())
-    except InputError:
+    except (InputError, EvaluationStoppedError):
         raise
     except (Exception, SystemExit) as error:
         return Evaluation(None, error=f"{type(error).__name__}: {error}", seconds=time.perf_counter() - began)
@@ -107,6 +113,13 @@ def _split_answer(answer: Any, shape: tuple[int, ...]) -> tuple[Any, Any, Any]:
 
 def to_json_types(value: Any) -> Any:
     """Convert a value to dicts, lists, numbers and text, which any process and any file can take."""
+    # Every evaluation passes here, and printing its floats could take longer than computing them.
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, np.ndarray) and value.dtype == np.float64:
+        return value.tolist()
+    if isinstance(value, dict) and all(type(key) is str for key in value):
+        return {key: to_json_types(each) for key, each in value.items()}
     return json.loads(json.dumps(value, default=_to_list_or_text, skipkeys=True))
 
 
@@ -138,6 +151,27 @@ class NamedEvaluator:
 
     def load(self) -> Evaluator:
         """Import the module and return the function, or raise an InputError that says what is missing."""
+        module = self._import()
+        target: Any = module
+        for attribute in self.name.rpartition(":")[2].split("."):
+            if not hasattr(target, attribute):
+                public_names = [name for name in dir(target) if not name.startswith("_")]
+                cause = f"in '{module.__name__}': {unknown('function', attribute, public_names)}"
+                raise InputError(cause, None, "evaluator")
+            target = getattr(target, attribute)
+        if not callable(target):
+            raise InputError(f"'{self.name}' is not a function", None, "evaluator")
+        return target
+
+    def files(self) -> list[Path]:
+        """Import the module, and return its file and those of the other loaded modules in its folder."""
+        if not (own_file := getattr(self._import(), "__file__", None)):
+            return []
+        # The evaluator's code may be spread over the user's own modules, which usually lie side by side.
+        names = (vars(module).get("__file__") for module in list(sys.modules.values()) if ismodule(module))
+        return [Path(name) for name in names if name and Path(name).parent == Path(own_file).parent]
+
+    def _import(self) -> ModuleType:
         module_name, _, function_name = self.name.rpartition(":")
         if not (module_name and function_name):
             raise InputError(f"'{self.name}' is none of builtin, uxsim or module:function", None, "evaluator")
@@ -145,18 +179,6 @@ class NamedEvaluator:
         if module_name.endswith(".py"):
             folder = (folder / module_name).parent
             module_name = Path(module_name).stem
-        target: Any = self._import(module_name, folder)
-        for attribute in function_name.split("."):
-            if not hasattr(target, attribute):
-                public_names = [name for name in dir(target) if not name.startswith("_")]
-                cause = f"in '{module_name}': {unknown('function', attribute, public_names)}"
-                raise InputError(cause, None, "evaluator")
-            target = getattr(target, attribute)
-        if not callable(target):
-            raise InputError(f"'{self.name}' is not a function", None, "evaluator")
-        return target
-
-    def _import(self, module_name: str, folder: Path) -> ModuleType:
         if str(folder) not in sys.path:
             sys.path.insert(0, str(folder))
         try:

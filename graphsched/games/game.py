@@ -11,8 +11,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from graphsched.games.evaluation import Evaluator, NamedEvaluator
+from graphsched.games.evaluation import Evaluation, Evaluator, NamedEvaluator
 from graphsched.games.settings import EvaluationSettings
+
+_BOUND_MARGIN = 0.005
+"""An action this near a bound sits at it. Learners hover there, and seldom end exactly on it."""
+_MAX_NAMED = 6
+"""The most agents, and the most periods of each, that a message lists."""
+
+
+def bound_sides(actions: np.ndarray) -> np.ndarray:
+    """Return -1 for each action that sits at its lower bound, 1 for each at its upper bound, and else 0."""
+    return (actions >= 1 - _BOUND_MARGIN).astype(int) - (actions <= _BOUND_MARGIN)
 
 
 class ConvergenceTrace(NamedTuple):
@@ -42,7 +52,10 @@ class Game(ABC):
     evaluator: Evaluator | NamedEvaluator
     """Gives the payoffs of an unscaled joint action: a function, or the name under which to import one."""
     fingerprint: str
-    """A digest that differs between games, so that no run is resumed on the payoffs of another."""
+    """A digest that differs between games, so that no run is resumed on the payoffs of another.
+
+    A history that has only the part before a "+" is accepted too, so the digest can be extended.
+    """
     settings: EvaluationSettings
     """The workers and timeout of evaluations, and the tolerance and budget of equilibrium checks."""
     smooth: bool = False
@@ -65,13 +78,43 @@ class Game(ABC):
         return np.clip((unscaled_actions - self.low) / np.where(span > 0, span, 1), 0, 1)
 
     @abstractmethod
-    def solution(self, actions: np.ndarray, trace: ConvergenceTrace | None = None) -> Any:
-        """Return the problem's solution for a joint action, with the trace of the run that found it."""
+    def solution(
+        self, actions: np.ndarray, trace: ConvergenceTrace | None = None, evaluation: Evaluation | None = None
+    ) -> Any:
+        """Return the problem's solution for a joint action, with its run's trace and its evaluation."""
 
     @abstractmethod
     def actions_of(self, solution: Any) -> np.ndarray:
         """Return the joint action of a valid solution."""
 
     @abstractmethod
-    def action_metrics(self, actions: np.ndarray) -> dict[str, Any]:
-        """Return the metrics that show the agents and a joint action in a report, fit for JSON."""
+    def action_metrics(self, actions: np.ndarray, evaluation: Evaluation | None) -> dict[str, Any]:
+        """Return the metrics that show the agents, a joint action and any evaluation of it, fit for JSON."""
+
+    def bound_note(self, actions: np.ndarray) -> str | None:
+        """Return a message that names the actions that sit at a bound, or None if none does."""
+        parts = []
+        for agent, low, high, sides in zip(
+            self.agents, self.low, self.high, self.bounds(actions), strict=True
+        ):
+            for side, word, (bound,) in ((-1, "lower", low), (1, "upper", high)):
+                if len(periods := np.flatnonzero(sides == side) + 1):
+                    parts.append(f"'{agent}' at its {word} bound {bound:g} in {self._named(periods)}")
+        if not parts:
+            return None
+        if len(parts) > _MAX_NAMED:
+            parts[_MAX_NAMED:] = [f"and {len(parts) - _MAX_NAMED} more"]
+        return (
+            f"a bound decides some {self.action_noun}, so a wider range may change them: {'; '.join(parts)}"
+        )
+
+    def bounds(self, actions: np.ndarray) -> np.ndarray:
+        """Return the `bound_sides` of a joint action. They are 0 for an agent whose range is one point."""
+        return bound_sides(actions) * (self.high > self.low)
+
+    def _named(self, periods: np.ndarray) -> str:
+        if len(periods) == self.periods:
+            return "every period"
+        if len(periods) > _MAX_NAMED:
+            return f"{len(periods)} periods"
+        return f"period{'s' if len(periods) > 1 else ''} {', '.join(map(str, periods))}"

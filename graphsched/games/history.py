@@ -2,7 +2,8 @@
 
 The first line describes the run, and the last one marks its end. Each line between is one evaluation. That
 of a learner is a full `EvaluationRecord`. That of a baseline or an equilibrium check is a short line, which
-the file calls a "probe": a digest of the joint action, and the payoffs.
+the file calls a "probe": a digest of the joint action, and the payoffs. The probe of a joint action that is
+being checked also has the whole evaluation as its `details`, which a report shows.
 
 docs/pricing-formats.md lists the keys.
 
@@ -11,6 +12,7 @@ holds the `payoffs` (None after a failure, with an `error`), any `flows` and `di
 added, its wall `seconds`, and its `calls`, which is 2 after a retry.
 """
 
+import contextlib
 import json
 import os
 import tempfile
@@ -21,11 +23,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
+import filelock
 import numpy as np
 
 from graphsched.core.errors import InputError, note
 from graphsched.games.evaluation import Evaluation, to_json_types
-from graphsched.games.settings import BELIEF_RATE
+from graphsched.games.settings import BELIEF_RATE, LEARN_EVERY
+from graphsched.io.atomic import is_stream, record_input
 from graphsched.io.documents import require_format
 
 FORMAT = 1
@@ -38,6 +42,8 @@ CHECKING = "checking"
 _END_LINE = b'{"end": true}\n'
 _WORTH_SYNCING_S = 0.5
 """An evaluation that took longer than this is forced to disk, since that costs less than repeating it."""
+_UNSTATED = {"ema_lambda": BELIEF_RATE, "learn_every": LEARN_EVERY}
+"""The settings of a run whose first line does not state them."""
 
 
 class EvaluationTask(NamedTuple):
@@ -78,6 +84,7 @@ class GameHistory:
             `NAME.previous`, unless it is resumed.
         resume: Whether to go on from the evaluations in the file.
         run: A description of the run for the first line. On resuming, it must match the stored one.
+        ema_lambda: The weight of each pure action in the belief: `b <- (1 - ema_lambda) b + ema_lambda a`.
 
     Attributes:
         belief: [agents, periods]: the moving average of the pure actions submitted so far, from 0.5.
@@ -85,8 +92,9 @@ class GameHistory:
         calls: The evaluator's calls that are on record, by purpose: "learning" or "checking".
 
     Raises:
-        InputError: The file cannot be opened, is not a history, is damaged, or is of another run; it holds an
-            unfinished run and `resume` is not set; or `resume` is set without a path.
+        InputError: The file cannot be opened, is in use, is not a history, is damaged, or is of another run;
+            it holds an unfinished run and `resume` is not set; `resume` is set without a path; or
+            `ema_lambda` is out of range.
     """
 
     def __init__(
@@ -96,7 +104,13 @@ class GameHistory:
         *,
         resume: bool = False,
         run: Mapping[str, Any] | None = None,
+        ema_lambda: float = BELIEF_RATE,
     ) -> None:
+        if not 0 < ema_lambda <= 1:
+            raise InputError(f"must be above 0 and at most 1 (got {ema_lambda})", None, "ema_lambda")
+        if resume and path is None:
+            raise InputError("needs the run's --out or --history", None, "resume")
+        self._ema_lambda = ema_lambda
         self.belief = np.full(shape, 0.5)
         self.path = None if path is None else Path(path)
         self.calls = Counter[str]()
@@ -106,15 +120,24 @@ class GameHistory:
         """Where each record's line starts in the file, by id; 0 if it has not been recorded."""
         self._payoffs_by_digest = defaultdict[str, deque[list[float] | None]](deque)
         """The short lines from before the run was resumed that have not been recalled yet."""
-        header = to_json_types({"format": FORMAT, "shape": shape, **(run or {})})
-        if resume and self.path is None:
-            raise InputError("needs the run's --out or --history", None, "resume")
-        try:
-            self._file = self._open(self.path, resume, header) if self.path else tempfile.TemporaryFile()  # noqa: SIM115
-        except OSError as error:
-            raise InputError(f"cannot be opened ({error.strerror})", self.path) from None
-        if self._file.seek(0, os.SEEK_END) == 0:
-            self._append(header)
+        self._details_by_digest: dict[str, Evaluation] = {}
+        header = to_json_types({"format": FORMAT, "shape": shape, **(run or {}), "ema_lambda": ema_lambda})
+        with contextlib.ExitStack() as held:
+            try:
+                if self.path and not is_stream(self.path):
+                    held.enter_context(_lock_of(self.path))
+                if self.path:
+                    self._file = held.enter_context(self._open(self.path, resume, header))
+                    record_input(self.path)
+                else:
+                    self._file = held.enter_context(tempfile.TemporaryFile())
+            except filelock.Timeout:
+                raise InputError("is in use by another run", self.path) from None
+            except OSError as error:
+                raise InputError(f"cannot be opened ({error.strerror})", self.path) from None
+            if self._file.seek(0, os.SEEK_END) == 0:
+                self._append(header)
+            self._held = held.pop_all()
 
     def submit(self, pure: np.ndarray, noisy: np.ndarray, policy_version: int) -> EvaluationTask:
         """Make the learner's next task, and average its pure action into the belief.
@@ -131,8 +154,7 @@ class GameHistory:
         if self.arrival(id):
             task = self[id].task
         else:
-            # `BELIEF_RATE` is the weight of the newest action in the moving average.
-            belief_after = (1 - BELIEF_RATE) * self.belief + BELIEF_RATE * pure
+            belief_after = (1 - self._ema_lambda) * self.belief + self._ema_lambda * pure
             task = EvaluationTask(id, policy_version, self.belief, belief_after, pure, noisy)
         self.belief = task.belief_after
         self._next_id = id + 1
@@ -164,25 +186,30 @@ class GameHistory:
         """
         return self._byte_positions[id] if id < len(self._byte_positions) else 0
 
-    def record_probe(self, digest: str, purpose: str, result: Evaluation) -> None:
+    def record_probe(self, digest: str, purpose: str, result: Evaluation, whole: bool = False) -> None:
         """Count an evaluation of a baseline or a check, and append it as a short line.
 
         Args:
             digest: A hash of the unscaled joint action.
             purpose: The key of `calls` to count it under.
             result: The evaluation. Only each agent's total payoff and the number of calls are kept.
+            whole: Whether to keep all of the evaluation too, for `details`.
 
         Raises:
             InputError: The file cannot be written.
         """
         with self._lock:
             self.calls[purpose] += result.calls
+            if whole:
+                self._details_by_digest[digest] = result
             if self.path is None:
                 # Short lines are read only on resuming, which a temporary file never is.
                 return
             agents = len(self.belief)
             payoffs = None if result.payoffs is None else result.payoffs.reshape(agents, -1).sum(axis=1)
             entry = {"probe": digest, "purpose": purpose, "payoffs": payoffs, "calls": result.calls}
+            if whole:
+                entry["details"] = result._asdict()
             self._append(entry, sync=result.seconds > _WORTH_SYNCING_S)
 
     def recall_probe(self, digest: str) -> np.ndarray | None:
@@ -201,13 +228,24 @@ class GameHistory:
                 return None
             return np.array(self._payoffs_by_digest[digest].popleft() or [np.nan] * len(self.belief))
 
+    def details(self, digest: str) -> Evaluation | None:
+        """Return the latest evaluation of a joint action that `record_probe` has kept whole.
+
+        Args:
+            digest: A hash of the unscaled joint action.
+
+        Returns:
+            The evaluation, or None if there is none.
+        """
+        return self._details_by_digest.get(digest)
+
     def finish(self) -> None:
         """Mark the run as ended, so that a new one may take the file's name."""
         self._append({"end": True})
 
     def close(self) -> None:
-        """Close the file. A temporary one is deleted."""
-        self._file.close()
+        """Close the file. A temporary one is deleted, and any other is free for the next run."""
+        self._held.close()
 
     def __getitem__(self, id: int) -> EvaluationRecord:
         """Read the learner's record with this id, or raise a KeyError if there is none."""
@@ -233,7 +271,6 @@ class GameHistory:
 
     def _open(self, path: Path, resume: bool, header: Mapping[str, Any]) -> IO[bytes]:
         """Open the file to append to, after loading or setting aside the run that it holds."""
-        path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists() or path.stat().st_size == 0:
             if resume:
                 note(f"{path}: there is no run to resume, so a new one begins")
@@ -267,8 +304,10 @@ class GameHistory:
 
     def _require_same_run(self, stored_header: Mapping[str, Any], header: Mapping[str, Any]) -> None:
         for key in header.keys() - {"format"}:
-            if stored_header.get(key) != header[key]:
-                cause = f"is of a run with another {key} ({stored_header.get(key)}, not {header[key]})"
+            stored, given = stored_header.get(key, _UNSTATED.get(key)), header[key]
+            # What follows a "+" in a game's fingerprint is missing from the first histories of this format.
+            if stored != given and not (key == "game" and str(given).startswith(f"{stored}+")):
+                cause = f"is of a run with another {key} ({stored}, not {given})"
                 raise InputError(cause, self.path, "line 1")
 
     def _load_entries(self, file: IO[bytes]) -> None:
@@ -283,6 +322,8 @@ class GameHistory:
                 self.calls[entry.get("purpose", LEARNING)] += entry["calls"]
                 if "probe" in entry:
                     self._payoffs_by_digest[entry["probe"]].append(entry["payoffs"])
+                    if "details" in entry:
+                        self._details_by_digest[entry["probe"]] = _parse_evaluation(entry["details"])
                 else:
                     self._index(_parse_record(entry).task.id, position)
             except (ValueError, KeyError, TypeError, AttributeError):
@@ -310,6 +351,13 @@ class GameHistory:
         return position
 
 
+def _lock_of(path: Path) -> filelock.BaseFileLock:
+    """Return the lock of a history, which is a hidden file beside it. A killed run leaves it unlocked."""
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(target.parent / f".{target.name}.lock", blocking=False, thread_local=False)
+
+
 def _parse_record(entry: Mapping[str, Any]) -> EvaluationRecord:
     task = EvaluationTask(
         id=entry["id"],
@@ -319,7 +367,11 @@ def _parse_record(entry: Mapping[str, Any]) -> EvaluationRecord:
         pure=np.array(entry["pure"], float),
         noisy=np.array(entry["noisy"], float),
     )
-    result = Evaluation(
+    return EvaluationRecord(task, _parse_evaluation(entry))
+
+
+def _parse_evaluation(entry: Mapping[str, Any]) -> Evaluation:
+    return Evaluation(
         payoffs=None if entry["payoffs"] is None else np.array(entry["payoffs"], float),
         flows=entry["flows"],
         diagnostics=entry["diagnostics"],
@@ -327,4 +379,3 @@ def _parse_record(entry: Mapping[str, Any]) -> EvaluationRecord:
         seconds=entry["seconds"],
         calls=entry["calls"],
     )
-    return EvaluationRecord(task, result)

@@ -9,15 +9,17 @@ to one of its `threads` at a time.
 import functools
 import statistics
 import threading
+import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from typing import Any, Self
 
 import numpy as np
 
 from graphsched.core.errors import InputError, warn
-from graphsched.games.evaluation import Evaluation, Evaluator, NamedEvaluator
+from graphsched.core.stopping.signals import stop_requested
+from graphsched.games.evaluation import Evaluation, EvaluationStoppedError, Evaluator, NamedEvaluator
 from graphsched.games.game import Game
 from graphsched.games.workers import EvaluationWorker, ExecutorWorker, InProcessWorker, SubprocessWorker
 from graphsched.processes.cluster import dask_client
@@ -56,7 +58,7 @@ class ParallelEvaluatorPool:
 
     An evaluation that raises, hangs, kills its worker or gives a NaN is tried once more, and then returned
     with its `error`. One thread watches each worker, so none of that waits for the caller. Use the pool as a
-    context manager, or call `close`.
+    context manager, or call `close`. Once `stop_requested` is true, evaluations are given up.
 
     Args:
         evaluator: Maps unscaled actions [agents, periods] to payoffs.
@@ -91,10 +93,11 @@ class ParallelEvaluatorPool:
         self._recent_s = deque[float](maxlen=_TIMING_WINDOW)
         self._in_process = in_process and workers == 1 and executor is None and timeout_s is None
         self._dask_client: Any = None
+        key = uuid.uuid4().hex
 
         def new_worker() -> EvaluationWorker:
             if executor:
-                return ExecutorWorker(evaluator, executor)
+                return ExecutorWorker(evaluator, executor, key)
             return InProcessWorker(evaluator) if self._in_process else SubprocessWorker(evaluator)
 
         self._pool = WorkerPool([new_worker() for _ in range(workers)], "graphsched-evaluation")
@@ -117,7 +120,7 @@ class ParallelEvaluatorPool:
         # `scheduler` is the address of a Dask cluster, and `executor` is the user's own. Both may be None.
         if settings.scheduler and not executor:
             client = dask_client(settings.scheduler)
-            executor = client.get_executor(pure=False)  # Dask must not reuse the result of an equal call.
+            executor = client.get_executor(pure=False)  # It saves hashing the arguments of each call.
             if isinstance(evaluator, NamedEvaluator):
                 evaluator = evaluator.portable()  # It then carries its source file to the other machines.
         pool = cls(
@@ -165,6 +168,7 @@ class ParallelEvaluatorPool:
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row have
                 failed. Unless the pool is in-process, it is the future that raises this.
+            EvaluationStoppedError: A signal came before the result. It is raised in the same way.
         """
         if not self._in_process:
             return self._pool.threads.submit(self._evaluate, prices, retries, on_end)
@@ -190,6 +194,7 @@ class ParallelEvaluatorPool:
 
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row failed.
+            EvaluationStoppedError: A signal came before the last result.
         """
         results = [Evaluation(None)] * len(prices)  # Placeholders, each of which is replaced.
         shared_positions = iter(range(len(prices)))
@@ -204,7 +209,11 @@ class ParallelEvaluatorPool:
         # The calling thread drives one worker itself.
         extra_threads = min(self.workers, len(prices)) - 1
         futures = [self._pool.threads.submit(evaluate_remaining) for _ in range(extra_threads)]
-        evaluate_remaining()
+        try:
+            evaluate_remaining()
+        except EvaluationStoppedError:
+            wait(futures)  # They stop too, and a result that still arrives must be counted.
+            raise
         for future in futures:
             future.result()
         return results
@@ -234,9 +243,9 @@ class ParallelEvaluatorPool:
         """
         worker = self._pool.acquire()
         try:
-            result = worker.evaluate(unscaled_actions, self._keep_waiting)
+            result = self._attempt(worker, unscaled_actions)
             if result.error and not self._pool.closed and (retries is None or retries.take()):
-                result = worker.evaluate(unscaled_actions, self._keep_waiting)._replace(calls=2)
+                result = self._attempt(worker, unscaled_actions)._replace(calls=2)
             if result.error is None:
                 self._count_success(result.seconds)
             else:
@@ -247,12 +256,22 @@ class ParallelEvaluatorPool:
             self._pool.release(worker)
         return result
 
+    def _attempt(self, worker: EvaluationWorker, unscaled_actions: np.ndarray) -> Evaluation:
+        """Call the evaluator once. A failure after a signal is the signal's doing, and does not count."""
+        if stop_requested():
+            raise EvaluationStoppedError
+        result = worker.evaluate(unscaled_actions, self._keep_waiting)
+        if result.error and stop_requested():
+            raise EvaluationStoppedError
+        return result
+
     def _keep_waiting(self, elapsed_s: float) -> bool:
         if self._recent_s:
             default_timeout_s = max(_MIN_TIMEOUT_S, _TIMEOUT_OVER_LONGEST * self._longest_s)
         else:
             default_timeout_s = _FIRST_TIMEOUT_S
-        return not self._pool.closed and elapsed_s < (self._timeout_s or default_timeout_s)
+        is_wanted = not (self._pool.closed or stop_requested())
+        return is_wanted and elapsed_s < (self._timeout_s or default_timeout_s)
 
     def _count_success(self, duration_s: float) -> None:
         self._failures_in_a_row = 0

@@ -4,19 +4,22 @@ Each field is also a flag of the command line, and its docstring is that flag's 
 
 A check measures the exploitability of one joint action. A learner is one of the DDPG methods that train on a
 single game by fictitious play. Its preset "graph" uses graph networks, and "reference" uses dense networks
-with the reference's settings. A Dask scheduler is the process that hands out a Dask cluster's work.
+with the reference's settings. A review is the critics' estimate of NashConv, which is what the agents could
+gain by deviating. A Dask scheduler is the process that hands out a Dask cluster's work.
 """
 
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, model_validator
 
 from graphsched.core.settings import Settings
 
 BELIEF_RATE = 0.05
 """The weight of each new joint action in the belief, which is their moving average."""
+LEARN_EVERY = 5
+"""The evaluations between two updates of a learner."""
 
 
 class EvaluationSettings(Settings):
@@ -51,3 +54,29 @@ class GameMethodSettings(Settings):
     """The learner's networks and settings. Default graph."""
     heads: Literal["shared", "per-agent"] = "shared"
     """Whether agents share the weights of their heads. Default shared."""
+    ema_lambda: float = Field(default=BELIEF_RATE, gt=0, le=1)
+    """The weight of each new joint action in the belief, their moving average. Default 0.05."""
+    learn_every: int = Field(default=LEARN_EVERY, ge=1)
+    """The evaluations between two updates of the networks. Default 5."""
+    nashconv_threshold: float = Field(default=0.05, ge=0)
+    """The critics' NashConv / N below which a check is made, or the reference stops. Default 0.05."""
+    nashconv_warmup: int = Field(default=100, ge=0)
+    """The evaluations before the critics' first estimate of NashConv. Default 100."""
+    nashconv_every: int = Field(default=10, ge=1)
+    """The evaluations between two such estimates. Default 10."""
+    nashconv_starts: int = Field(default=5, ge=1, le=10_000)
+    """The starts of an estimate's gradient ascent: the present action, and random ones. Default 5."""
+    nashconv_steps: int = Field(default=50, ge=1)
+    """The steps of that ascent from each start. Default 50."""
+    noise_start: float | None = Field(default=None, gt=0)
+    """The exploration noise's first deviation, as a share of the range. Default 0.2; 0.02 from a model."""
+    noise_decay: float | None = Field(default=None, gt=0, le=1)
+    """Multiplies that deviation after each action. Default 0.995."""
+    noise_floor: float | None = Field(default=None, ge=0)
+    """The least that it gets. Default 0.04; 0.02 for the reference preset; 0.01 from a model."""
+
+    @model_validator(mode="after")
+    def _noise_falls(self) -> Self:
+        if self.noise_start is not None and (self.noise_floor or 0) > self.noise_start:
+            raise ValueError(f"noise_floor, {self.noise_floor:g}, is above noise_start, {self.noise_start:g}")
+        return self

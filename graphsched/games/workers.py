@@ -8,7 +8,10 @@ field is the payoffs. After a failure they are None, and `error` says why.
 """
 
 import functools
+import signal
+import threading
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, wait
 from typing import Protocol
@@ -17,7 +20,13 @@ import cloudpickle
 import numpy as np
 
 from graphsched.core.errors import InputError
-from graphsched.games.evaluation import Evaluation, Evaluator, NamedEvaluator, evaluate
+from graphsched.games.evaluation import (
+    Evaluation,
+    EvaluationStoppedError,
+    Evaluator,
+    NamedEvaluator,
+    evaluate,
+)
 from graphsched.processes.local import (
     POLL_S,
     KeepWaiting,
@@ -25,6 +34,10 @@ from graphsched.processes.local import (
     WorkerProcess,
     WorkerTimeoutError,
 )
+
+_MAX_KEPT_EVALUATORS = 8
+_executor_thread = threading.local()
+"""In a thread of an executor, its attribute `evaluators` has those of the latest pools, by their keys."""
 
 
 class EvaluationWorker(Protocol):
@@ -72,6 +85,9 @@ class SubprocessWorker:
         except WorkerTimeoutError as timeout:
             return _hung_evaluation(timeout.waited_s)
         except TerminatedWorkerError as crash:
+            if crash.exit_status == -signal.SIGTERM:
+                # Slurm signals all the processes of a job. Ours must have its turn before this is a failure.
+                time.sleep(POLL_S)
             return Evaluation(None, error=f"its worker died with exit status {crash.exit_status}")
 
     def close(self) -> None:
@@ -79,23 +95,32 @@ class SubprocessWorker:
 
 
 class ExecutorWorker:
-    """Evaluates on the user's executor. A hung evaluation is abandoned, since only the user can end it."""
+    """Evaluates on the user's executor. A hung evaluation is abandoned, since only the user can end it.
 
-    def __init__(self, evaluator: Evaluator | NamedEvaluator, executor: Executor) -> None:
+    Args:
+        evaluator: Is sent along with every call.
+        executor: Runs the calls.
+        pool_key: Is the same for all the workers of one pool, and differs between pools.
+    """
+
+    def __init__(self, evaluator: Evaluator | NamedEvaluator, executor: Executor, pool_key: str) -> None:
         self._evaluator = evaluator
         self._executor = executor
+        self._pool_key = pool_key
 
     def evaluate(self, unscaled_actions: np.ndarray, keep_waiting: KeepWaiting) -> Evaluation:
         began = time.perf_counter()
         try:
-            future = self._executor.submit(_import_and_evaluate, self._evaluator, unscaled_actions)
+            future = self._executor.submit(
+                _evaluate_on_executor, self._evaluator, unscaled_actions, self._pool_key, uuid.uuid4().hex
+            )
             # Wake every `POLL_S` seconds, to ask whether the evaluation counts as hung.
             while not wait([future], POLL_S).done:
                 if not keep_waiting(time.perf_counter() - began):
                     future.cancel()
                     return _hung_evaluation(time.perf_counter() - began)
             return future.result()
-        except InputError:
+        except (InputError, EvaluationStoppedError):
             raise
         except BrokenExecutor as error:
             raise InputError(f"the executor broke, and only its owner can replace it ({error})") from None
@@ -117,6 +142,22 @@ def _imported(evaluator: Evaluator | NamedEvaluator) -> Evaluator:
 
 def _import_and_evaluate(evaluator: Evaluator | NamedEvaluator, unscaled_actions: np.ndarray) -> Evaluation:
     return evaluate(_imported(evaluator), unscaled_actions)
+
+
+def _evaluate_on_executor(
+    evaluator: Evaluator | NamedEvaluator, unscaled_actions: np.ndarray, pool_key: str, _call_key: str
+) -> Evaluation:
+    """Evaluate so that a repeated call is a new sample, which two habits of executors would prevent.
+
+    Dask answers a call from its cache if the arguments are equal, so each has a `_call_key` of its own. And
+    every call to another process brings a new copy of the evaluator, whose random generator would always give
+    its first number. So each thread keeps to the first copy that it got.
+    """
+    kept = vars(_executor_thread).setdefault("evaluators", {})
+    evaluator = kept.setdefault(pool_key, evaluator)
+    if len(kept) > _MAX_KEPT_EVALUATORS:
+        del kept[next(iter(kept))]
+    return _import_and_evaluate(evaluator, unscaled_actions)
 
 
 def _load_in_subprocess(pickled_evaluator: bytes) -> Callable[[np.ndarray], Evaluation]:

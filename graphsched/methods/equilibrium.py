@@ -47,7 +47,8 @@ def run_learner(name: str, request: Request) -> Answer:
     start = _model_actions(request, samples=1)[0] if request.model_given else None
     game = problem.game(request.instance)
     with open_session(game, name, request, from_model=request.model_given) as session:
-        from graphsched.methods.fictitious.learning import build_learner, learn_equilibrium
+        from graphsched.methods.fictitious.assembly import build_learner
+        from graphsched.methods.fictitious.learning import learn_equilibrium
 
         graph = problem.graph(request.instance)
         learner = build_learner(name, problem.schema, graph, game.shape, settings, seed, start)
@@ -55,12 +56,13 @@ def run_learner(name: str, request: Request) -> Answer:
         # `result.estimate` holds the joint action that was found (`actions`), and its exploitability as a
         # check measured it on the real evaluator. `critic_exploitability` is the last such figure that the
         # learner's Q-networks predicted, which is only reported. `diagnosis` says why the run did not
-        # converge, or is None.
+        # converge, and `divergence` how the learner diverged. Both may be None.
+        estimate = result.estimate
         report = build_report(
-            game, result.estimate, session.history, result.critic_exploitability, result.diagnosis
+            game, estimate, session.history, result.critic_exploitability, result.diagnosis, result.divergence
         )
         # `solution` makes the problem's own answer, such as prices. `trace` is the convergence trace.
-        return Answer(game.solution(result.estimate.actions, result.trace), report)
+        return Answer(game.solution(estimate.actions, result.trace, estimate.evaluation), report)
 
 
 def _model_actions(request: Request, samples: int) -> list[np.ndarray]:

@@ -89,3 +89,15 @@ def kills_the_trainer(prices):
     if log_call(prices) == int(os.environ.get("FATAL_CALL", 0)):
         os.kill(os.getppid(), signal.SIGKILL)
     return duopoly(prices)
+
+
+def never_answers(prices):
+    """Answer 10 calls. Then leave a file named by the process id beside the file of calls, and hang."""
+    if log_call(prices) > 10:
+        Path(os.environ["CALLS"]).with_name(f"{os.getpid()}.pid").touch()
+        time.sleep(600)
+    return duopoly(prices)
+
+
+def with_fresh_noise(prices):
+    return duopoly(prices) + np.random.default_rng().normal(size=2)

@@ -83,3 +83,27 @@ def test_a_run_that_got_no_payoff_does_not_block_the_next(path):
         history.record(history.submit(ONES, ONES, 0), Evaluation(None, error="a bug"))
     with GameHistory(SHAPE, path) as history:
         assert len(history) == 0
+
+
+def test_ema_lambda_is_the_weight_of_each_action_and_must_match_on_resuming(path):
+    with GameHistory(SHAPE, path, ema_lambda=0.25) as history:
+        submit_three(history)
+    # 0.5 -> 3/8 -> 9/32 + 1/12 -> 3/4 of that + 1/6
+    assert history.belief == pytest.approx(ONES * (0.75 * (9 / 32 + 1 / 12) + 1 / 6))
+    with pytest.raises(InputError, match=r"another ema_lambda \(0.25, not 0.05\)"):
+        GameHistory(SHAPE, path, resume=True)
+    with pytest.raises(InputError, match="ema_lambda: must be above 0"):
+        GameHistory(SHAPE, ema_lambda=0)
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_two_runs_cannot_share_a_file_under_any_name(path, resume):
+    link = path.with_name("link.jsonl")
+    link.symlink_to(path)
+    with GameHistory(SHAPE, path) as history:
+        for name in (path, link):
+            with pytest.raises(InputError, match="is in use by another run"):
+                GameHistory(SHAPE, name, resume=resume)
+        submit_three(history)
+    with GameHistory(SHAPE, link, resume=True) as history:
+        assert len(history) == 3

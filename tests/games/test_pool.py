@@ -1,12 +1,16 @@
 """Parallel evaluation: in processes, on an executor and on a cluster, and when evaluations fail."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import distributed
 import numpy as np
 import pytest
 
 import graphsched
+from benchmarks.known_games import NoisyEvaluator
 from graphsched import InputError, InputWarning
 from graphsched.core import get_problem
 from graphsched.games.evaluation import NamedEvaluator
@@ -37,7 +41,18 @@ def test_a_killed_worker_is_replaced_and_nothing_is_lost(calls):
 
 
 def test_a_hung_evaluation_is_ended_and_retried(calls):
-    with ParallelEvaluatorPool(cases.hangs_once, timeout_s=1.0) as pool:
+    class Pool(ParallelEvaluatorPool):
+        """Its clock runs only in the call that hangs, so that no other times out on a busy machine."""
+
+        gave_up = False
+
+        def _keep_waiting(self, elapsed_s):
+            is_hanging = not self.gave_up and calls.exists() and len(cases.logged_calls(calls)) == 2
+            keep_waiting = super()._keep_waiting(elapsed_s if is_hanging else 0)
+            self.gave_up |= not keep_waiting
+            return keep_waiting
+
+    with Pool(cases.hangs_once, timeout_s=0.2) as pool:
         results = pool.map(PRICES[:3])
     assert [(result.calls, result.error) for result in results] == [(1, None), (2, None), (1, None)]
 
@@ -81,7 +96,32 @@ def test_no_worker_goes_on_before_its_last_result_is_on_record():
     assert len(changes) == 4 * len(PRICES) and unrecorded.max() <= 2
 
 
-def test_payoffs_are_evaluated_on_a_cluster_that_cannot_see_the_evaluator(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    """That of a Dask cluster, whose workers can import this repository."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+        with cluster(tmp_path_factory.mktemp("dask") / "cluster") as (address, _):
+            yield address
+
+
+@pytest.mark.parametrize(
+    "evaluator",
+    [cases.with_fresh_noise, NoisyEvaluator(cases.duopoly, 0.02, seed=0)],
+    ids=["fresh noise", "its own generator"],
+)
+def test_a_repeated_evaluation_on_dasks_own_executor_is_a_new_sample(address, evaluator):
+    with (
+        distributed.Client(address, set_as_default=False) as client,
+        ParallelEvaluatorPool(evaluator, 6, executor=client.get_executor()) as pool,
+    ):
+        results = pool.map([cases.MID_PRICES] * 12)
+    distinct = len({result.payoffs.tobytes() for result in results})
+    # Each of the two workers has a copy of a seeded generator, so one of them draws at least 6 numbers.
+    assert distinct == 12 if evaluator is cases.with_fresh_noise else distinct >= 6
+
+
+def test_payoffs_are_evaluated_on_a_cluster_that_cannot_see_the_evaluator(address, tmp_path, monkeypatch):
     module = tmp_path / "project/hills.py"
     module.parent.mkdir()
     module.write_text("def payoffs(prices):\n    return -((prices - 0.4) ** 2)\n")
@@ -95,8 +135,7 @@ def test_payoffs_are_evaluated_on_a_cluster_that_cannot_see_the_evaluator(tmp_pa
     (market,) = graphsched.generate("pricing", "2x1")
     local = graphsched.solve("pricing", market, **options)
     portable = NamedEvaluator("hills:payoffs", str(module.parent)).portable()
-    with cluster(tmp_path / "cluster") as (address, _):
-        remote = graphsched.solve("pricing", market, scheduler=address, workers=2, **options)
+    remote = graphsched.solve("pricing", market, scheduler=address, workers=2, **options)
     assert remote.solution.prices == local.solution.prices
     module.unlink()
     assert portable.load()(1.4) == pytest.approx(-1)

@@ -14,6 +14,7 @@ import tomli_w
 import graphsched
 from benchmarks.known_games import NoisyEvaluator, black_box_game, edgeworth
 from tests.games import cases
+from tests.games.untimed import untimed_checks  # noqa: F401
 
 TOLERANCE = 0.01
 
@@ -106,7 +107,7 @@ def test_an_unordered_run_can_be_extended(tmp_path):
 
 
 def test_a_baseline_above_the_tolerance_exits_with_0_and_json_stays_clean(tmp_path, calls):
-    process = solve_in_subprocess(tmp_path, "prints", "--method", "markup")
+    process = solve_in_subprocess(tmp_path, "prints", "--method", "markup", "--verify-evaluations", "400")
     answer = json.loads(process.stdout)
     prices = answer["metrics"]["prices"]
     assert (process.returncode, answer["feasible"]) == (0, False)

@@ -5,6 +5,7 @@
 
 from graphsched.games.history import GameHistory
 from graphsched.games.pool import ParallelEvaluatorPool
+from graphsched.methods.fictitious.algorithm import Algorithm
 from graphsched.methods.fictitious.nashconv import NashConvChecker
 from graphsched.methods.fictitious.trainer import GameTrainer
 from graphsched.rl.one_shot_ddpg import IDDPG, MADDPG, MFDDPG, LearnerSettings
@@ -13,6 +14,7 @@ __all__ = [
     "IDDPG",
     "MADDPG",
     "MFDDPG",
+    "Algorithm",
     "GameHistory",
     "GameTrainer",
     "LearnerSettings",

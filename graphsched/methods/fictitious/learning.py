@@ -13,33 +13,21 @@ run takes results in the order of submission, so that it can be reproduced. The 
 evaluations, which only set the scale of the critics' targets.
 """
 
-import time
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.errors import note
-from graphsched.core.schema import Graph, Schema
+from graphsched.core.stopping.signals import stop_requested
 from graphsched.games.cycles import Diagnosis, diagnose
 from graphsched.games.exploitability import ExploitabilityEstimate, ExploitabilityEstimator
 from graphsched.games.game import ConvergenceTrace
 from graphsched.games.session import GameSession
 from graphsched.games.settings import GameMethodSettings
-from graphsched.methods.fictitious.nashconv import NashConvChecker
+from graphsched.methods.fictitious.assembly import build_trainer
 from graphsched.methods.fictitious.trainer import GameTrainer, ReviewPoint
 from graphsched.nn.runner import torch_threads
-from graphsched.rl.one_shot_ddpg import (
-    FROM_A_MODEL,
-    IDDPG,
-    MADDPG,
-    MFDDPG,
-    REFERENCE,
-    LearnerSettings,
-    OneShotDDPG,
-)
-
-_LEARNERS: dict[str, type[OneShotDDPG]] = {"maddpg": MADDPG, "mfddpg": MFDDPG, "iddpg": IDDPG}
-"""Multi-agent, mean-field and independent DDPG. An agent sees all the others, their mean, or none of them."""
+from graphsched.rl.one_shot_ddpg import OneShotDDPG
 
 _CHECK_SPACING = 1.3
 """After a failed check, the next one waits until the evaluations have grown by this factor."""
@@ -51,7 +39,6 @@ _FULL_CHECK_SHARE = 0.4
 _NOISY_TOLERANCE_FACTOR = 0.7
 """Under noise, stopping early takes a tighter tolerance: a search then finds a little less than there is to
 gain, and one of a run's several checks may succeed by chance."""
-_PROGRESS_NOTE_EVERY_S = 20.0
 
 
 class LearningResult(NamedTuple):
@@ -65,40 +52,8 @@ class LearningResult(NamedTuple):
     """The critics' last estimate, or None if they made none."""
     diagnosis: Diagnosis | None
     """Why the learner ended above the tolerance, or None if it did not."""
-
-
-def build_learner(
-    name: str,
-    schema: Schema,
-    graph: Graph,
-    shape: tuple[int, int],
-    settings: GameMethodSettings,
-    seed: int,
-    start: np.ndarray | None,
-) -> OneShotDDPG:
-    """Make an untrained learner for one game.
-
-    Args:
-        name: "maddpg", "mfddpg" or "iddpg".
-        schema: The problem's schema.
-        graph: The game's graph.
-        shape: The numbers of agents and periods.
-        settings: The user's `preset` of networks, whether agents share their `heads`, and the `evaluations`.
-        seed: The seed of the weights and the exploration noise.
-        start: [agents, periods]: a trained model's joint action to start from, with less noise; or None.
-    """
-    if settings.preset == "reference":
-        preset = REFERENCE  # Dense networks, and constant learning rates.
-    elif start is None:
-        preset = LearnerSettings()
-    else:
-        preset = FROM_A_MODEL  # Little exploration noise, since the start is already good.
-    changes = {
-        "network": preset.network.model_copy(update={"heads": settings.heads}),
-        # The actors do not learn during the warm-up, so it may take only a third of a small budget.
-        "warm_up": int(np.clip(settings.evaluations // 3, 2, preset.warm_up)),
-    }
-    return _LEARNERS[name](schema, graph, shape, preset.model_copy(update=changes), seed, start)
+    divergence: str | None = None
+    """A message that says how the learner diverged, or None if it did not."""
 
 
 def learn_equilibrium(
@@ -106,23 +61,25 @@ def learn_equilibrium(
 ) -> LearningResult:
     """Train the learner until a check succeeds or the budget is spent, and diagnose a failure to converge."""
     game, estimator = session.game, session.estimator
-    # The `pool` runs the evaluator, and `unscale` maps actions to the evaluator's unit. The trainer's
-    # `checker` makes the reviews, whereas the session's `estimator` makes the checks.
-    trainer = GameTrainer(
-        learner,
-        session.pool,
-        session.history,
-        game.unscale,
-        checker=NashConvChecker(seed=seed),
-        evaluations=settings.evaluations,
-        ordered=settings.ordered,
-        seconds=session.time_limit_s,
-    )
+    # The trainer's `checker` makes the reviews, whereas the session's `estimator` makes the checks.
+    trainer = build_trainer(learner, session, settings, seed)
     training = _CheckedTraining(trainer, learner, estimator, settings)
-    with torch_threads(1):
-        estimate = training.run()
+    try:
+        with torch_threads(1):
+            estimate = training.run()
+    except FloatingPointError as error:
+        trainer.finish()
+        divergence = (
+            f"after {trainer.evaluations:,} evaluations, {error}; these {game.action_noun} are from "
+            "before that. Look for extreme payoffs in the history, or try --method spsa"
+        )
+        estimate = training.best_with(trainer.last_finite_actions)
+        return LearningResult(estimate, training.trace(), None, None, divergence)
     diagnosis = None
-    if (estimate.exploitability or 0) > game.settings.tolerance:
+    is_above_tolerance = (estimate.exploitability or 0) > game.settings.tolerance
+    if is_above_tolerance and stop_requested():
+        diagnosis = Diagnosis(f"a signal stopped the run after {trainer.evaluations:,} evaluations", [])
+    elif is_above_tolerance:
         # Let the agents respond to each other in turn. If that cycles, a point of the cycle may be better.
         diagnosis = diagnose(estimator, estimate)
         estimate = _better_after_full_check(estimator, estimate, _least_exploitable(diagnosis.cycle))
@@ -153,14 +110,10 @@ class _CheckedTraining:
 
     def run(self) -> ExploitabilityEstimate:
         """Train, and return the check of the last actions, or of less exploitable earlier ones."""
-        last_note = time.perf_counter()
         # `play` learns, and pauses at each review with the `evaluations` so far and the pure `actions`.
         # `finish` waits for the evaluations that are still running.
         for point in self._trainer.play():
             self._log_critic_gains(point.evaluations, point.review.gains)
-            if time.perf_counter() - last_note > _PROGRESS_NOTE_EVERY_S:
-                last_note = time.perf_counter()
-                note(f"{point.evaluations} of {self._settings.evaluations} evaluations")
             if not point.review.low:
                 continue
             if self._settings.preset == "reference":
@@ -171,6 +124,23 @@ class _CheckedTraining:
                 return estimate
         self._trainer.finish()
         return self._check_at_end()
+
+    def best_with(self, actions: np.ndarray) -> ExploitabilityEstimate:
+        """Check the run's last actions. If they fail, fall back on the best that an earlier check saw."""
+        evaluations = self._trainer.evaluations
+        best_earlier = _least_exploitable([estimate for _, estimate in self._checks])
+        is_recent = any(
+            estimate.exploitability is not None and evaluations < _CHECK_SPACING * checked_at
+            for checked_at, estimate in self._checks
+        )
+        last = self._estimator.measure(actions)
+        self._checks.append((evaluations, last))
+        if last.exploitability is None and best_earlier and is_recent and stop_requested():
+            # No more can be checked. What is known beats what is not, unless learning has long moved on.
+            return best_earlier
+        if last.is_within(self._tolerance):
+            return last
+        return _better_after_full_check(self._estimator, last, best_earlier)
 
     def trace(self) -> ConvergenceTrace:
         """Return the critics' estimates and the checks' results, both as exploitability."""
@@ -189,7 +159,7 @@ class _CheckedTraining:
     def _log_critic_gains(self, evaluations: int, gains: np.ndarray) -> None:
         # The critics predict standardised payoffs. `spread` [agents] is their unit, or None during warm-up.
         payoff_units = self._learner.spread
-        if payoff_units is not None:
+        if payoff_units is not None and np.isfinite(gains @ payoff_units):
             self._critic_nashconvs.append((evaluations, float(gains @ payoff_units)))
 
     def _may_check(self, point: ReviewPoint) -> bool:
@@ -214,17 +184,17 @@ class _CheckedTraining:
         return estimate if estimate.is_within(tolerance) else None
 
     def _check_at_end(self) -> ExploitabilityEstimate:
-        """Check the last actions. If they fail, fall back on the best that an earlier check saw."""
+        """Ask the critics about the last actions, and check them."""
         trainer = self._trainer
+        most_submitted = trainer.evaluations + self._estimator.game.settings.workers
+        if stop_requested() and len(trainer.history) > most_submitted:
+            # A resumed run was still rebuilding its networks, so the history has later actions than they do.
+            return self.best_with(deque(trainer.history, maxlen=1)[0].task.pure)
         if not self._critic_nashconvs or self._critic_nashconvs[-1][0] < trainer.evaluations:
             gains = trainer.checker.gains(self._learner, trainer.history.belief, trainer.actions)
-            self._log_critic_gains(trainer.evaluations, gains)
-        best_earlier = _least_exploitable([estimate for _, estimate in self._checks])
-        last = self._estimator.measure(trainer.actions)
-        self._checks.append((trainer.evaluations, last))
-        if last.is_within(self._tolerance):
-            return last
-        return _better_after_full_check(self._estimator, last, best_earlier)
+            if not stop_requested():  # A signal cuts the ascent short.
+                self._log_critic_gains(trainer.evaluations, gains)
+        return self.best_with(trainer.actions)
 
 
 def _least_exploitable(estimates: list[ExploitabilityEstimate]) -> ExploitabilityEstimate | None:

@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphsched.core.stopping.signals import stop_requested
+
 _FIRST_STEP_SIZE = 0.08
 """The size of the first step of gradient ascent, in scaled actions. It then falls linearly to 0."""
 _MIN_AVERAGING_WEIGHT = 0.1
@@ -122,6 +124,10 @@ class NashConvChecker:
             step_size = _FIRST_STEP_SIZE * (1 - step / self._steps)
             move = step_size * gradient / (mean_square_gradient.sqrt() + 1e-12)
             deviations = (deviations.detach() + move).clamp(0, 1)
+            if stop_requested():
+                break
+        with torch.no_grad():
+            q_values_by_step.append(critics(deviations))  # Where the last step has led.
         present_q_values = q_values_by_step[0][0]  # Before any step, at the start that is the present action.
         return (torch.cat(q_values_by_step).amax(dim=0) - present_q_values).numpy()
 

@@ -6,49 +6,36 @@ what is evaluated and learned from. Evaluations may be slow, so several run at o
 result as it arrives.
 
 Actions and beliefs are scaled to [0, 1]. A task is one submitted evaluation: its `id`, which counts from 0,
-the belief that the agents observed (`belief_before`), and its `noisy` action. A result's `payoffs` are None
+the belief that the agents observed (`belief_before`), that belief with its `pure` action averaged in
+(`belief_after`), and its `noisy` action. A result's `payoffs` are None
 if it failed. A review asks the critics what each agent could gain by deviating. It is `stalled` if those
 gains are high and yet the actions have stopped moving. The `checker` makes these reviews, and is not a
 problem's checker.
 """
 
+import contextlib
 import functools
 import math
 import queue
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.games.evaluation import Evaluation
+from graphsched.core.stopping.budget import Budget
+from graphsched.core.stopping.signals import stop_requested
+from graphsched.games.evaluation import Evaluation, EvaluationStoppedError
 from graphsched.games.history import LEARNING, EvaluationRecord, GameHistory
 from graphsched.games.pool import CallBudget, ParallelEvaluatorPool
-from graphsched.methods.fictitious.nashconv import CriticReview, HasCritics, NashConvChecker
+from graphsched.games.settings import LEARN_EVERY
+from graphsched.methods.fictitious.algorithm import Algorithm, store_of
+from graphsched.methods.fictitious.nashconv import CriticReview, NashConvChecker
 
-_LAST_NOISE_RESET = 0.7
+LAST_NOISE_RESET = 0.7
 """The share of the run after which the noise is not reset. By then the actions stand still because the
 learning rates have fallen, and more noise would only spoil them."""
-
-
-class GameLearner(HasCritics, Protocol):
-    """What the trainer needs of a learner such as `MADDPG`. Beliefs and actions are [agents, periods]."""
-
-    def pure(self, belief: np.ndarray) -> np.ndarray:
-        """Return the joint action without exploration noise."""
-
-    def act(self, belief: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the pure joint action, and the noisy one to evaluate."""
-
-    def store(self, belief: np.ndarray, action: np.ndarray, payoffs: np.ndarray) -> None:
-        """Add an evaluated joint action to the replay buffer."""
-
-    def learn(self, belief: np.ndarray, progress: float) -> None:
-        """Update the networks once. `progress` rises from 0 to 1 over the run."""
-
-    def reset_noise(self) -> None:
-        """Raise the exploration noise to its first level."""
 
 
 class ReviewPoint(NamedTuple):
@@ -65,13 +52,15 @@ class ReviewPoint(NamedTuple):
 class GameTrainer:
     """Trains a learner on one game by asynchronous fictitious play, and keeps every worker busy.
 
-    The belief moves when an evaluation is submitted, so beliefs are always in the order of submission.
+    The belief moves when an evaluation is submitted, so beliefs are always in the order of submission. When
+    one ends, it is recorded and stored, the learner learns if that is due, and then the next is submitted, so
+    that it has the new actors. Once `stop_requested` is true, the run ends with what it has.
 
     Given a resumed history, the trainer runs again from the start, and takes the recorded results in the
     order in which they arrived. That rebuilds the networks without a checkpoint, and evaluates nothing twice.
 
     Args:
-        algorithm: The learner, such as `MADDPG`.
+        algorithm: The learner: `MADDPG`, or any other `Algorithm`.
         pool: Runs the evaluator.
         history: Holds the belief, and records the evaluations.
         to_prices: Maps a joint action in [0, 1] to the unscaled actions that the evaluator takes.
@@ -80,6 +69,7 @@ class GameTrainer:
         ordered: Whether to take results in the order of submission, so that timing cannot change the run.
         learn_every: The number of results between two updates of the networks.
         seconds: The wall time after which no more evaluations are submitted.
+        last_noise_reset: The share of the run after which stalled learning does not reset the noise.
 
     Attributes:
         algorithm: The learner.
@@ -88,11 +78,12 @@ class GameTrainer:
         evaluations: How many results the learner has taken so far.
         policy_version: How many updates it has made.
         noise_resets: How often the exploration noise was reset because learning had stalled.
+        last_finite_actions: [agents, periods]: the pure action of the latest task, or 0.5 before the first.
     """
 
     def __init__(
         self,
-        algorithm: GameLearner,
+        algorithm: Algorithm,
         pool: ParallelEvaluatorPool,
         history: GameHistory,
         to_prices: Callable[[np.ndarray], np.ndarray],
@@ -100,8 +91,9 @@ class GameTrainer:
         checker: NashConvChecker | None = None,
         evaluations: int = 1000,
         ordered: bool = False,
-        learn_every: int = 5,
+        learn_every: int = LEARN_EVERY,
         seconds: float = math.inf,
+        last_noise_reset: float = LAST_NOISE_RESET,
     ) -> None:
         self.algorithm = algorithm
         self.history = history
@@ -109,6 +101,8 @@ class GameTrainer:
         self.evaluations = 0
         self.policy_version = 0
         self.noise_resets = 0
+        self.last_finite_actions = np.full(history.belief.shape, 0.5)
+        self._last_noise_reset = last_noise_reset
         self._pool = pool
         self._unscale = to_prices
         self._ordered = ordered
@@ -117,7 +111,7 @@ class GameTrainer:
         # `take` spends one call of the evaluator, or returns False if none is left. `calls[LEARNING]` counts
         # the learner's calls from before the run was resumed.
         self._budget = CallBudget(max(evaluations - history.calls[LEARNING], 0))
-        self._time_limit_s = seconds
+        self._limit = Budget(seconds, evaluations)  # It also heeds signals, and shows the progress.
         self._began = time.perf_counter()
         self._next_id = 0
         self._in_flight: dict[int, Future[Evaluation] | None] = {}
@@ -127,7 +121,7 @@ class GameTrainer:
     @property
     def actions(self) -> np.ndarray:
         """The pure joint action [agents, periods] at the current belief."""
-        return self.algorithm.pure(self.history.belief)
+        return _finite(self.algorithm.pure(self.history.belief), "actions")
 
     def run(self) -> np.ndarray:
         """Learn until the budget or the time is spent.
@@ -137,6 +131,7 @@ class GameTrainer:
 
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row failed.
+            FloatingPointError: The learner has diverged.
         """
         for _ in self.play():
             pass
@@ -152,45 +147,58 @@ class GameTrainer:
 
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row failed.
+            FloatingPointError: The learner has diverged: an action or a Q-value is not finite.
         """
-        self._submit_to_idle_workers()
-        while self._in_flight:
-            task, result = self._next_record()
-            self.evaluations += 1
-            if result.payoffs is not None:
-                self.algorithm.store(task.belief_before, task.noisy, result.payoffs)
-            # Submit first, so that no worker waits while the networks are updated.
+        store = store_of(self.algorithm)
+        with contextlib.suppress(EvaluationStoppedError):
             self._submit_to_idle_workers()
-            if self.evaluations % self._learn_every == 0:
-                self.algorithm.learn(self.history.belief, self._progress)
-                self.policy_version += 1
-            if self.checker.due(self.evaluations):
-                yield self._review()
+            while self._in_flight and not stop_requested():
+                task, result = self._next_record()
+                self.evaluations += 1
+                if result.payoffs is not None:
+                    store(task.belief_before, task.noisy, result.payoffs, task.belief_after)
+                if self.evaluations % self._learn_every == 0:
+                    self._learn()
+                self._submit_to_idle_workers()
+                if self.checker.due(self.evaluations):
+                    yield self._review()
 
     def finish(self) -> None:
-        """Wait for the evaluations in flight, so that they are on record."""
+        """Wait for the evaluations in flight, so that they are on record. A signal ends them at once."""
         while self._in_flight:
-            self._next_record()
+            with contextlib.suppress(EvaluationStoppedError):
+                self._next_record()
 
     @property
     def _progress(self) -> float:
         """The share of the evaluations or of the time that is spent, whichever is larger."""
         elapsed_s = time.perf_counter() - self._began
-        time_share = elapsed_s / self._time_limit_s if self._time_limit_s else 1.0
-        return max(self.evaluations / max(self._planned_evaluations, 1), time_share)
+        time_share = elapsed_s / self._limit.seconds if self._limit.seconds else 1.0
+        return min(max(self.evaluations / max(self._planned_evaluations, 1), time_share), 1.0)
+
+    def _learn(self) -> None:
+        # A stored run may have submitted its next task before this update. Only the same order rebuilds the
+        # same networks, whose checks are on record too.
+        next_id = self._next_id
+        if self.history.arrival(next_id) and self.history[next_id].task.policy_version == self.policy_version:
+            self._submit_to_idle_workers()
+        self.algorithm.learn(self.history.belief, self._progress)
+        self.policy_version += 1
 
     def _submit_to_idle_workers(self) -> None:
         """Submit tasks until every worker has one. A task that is already on record costs nothing."""
+        is_spent = self._limit.spent(self.evaluations) >= 1
         while len(self._in_flight) < self._pool.workers:
             # `arrival` is 0 for a task without a recorded result, and larger for one that was recorded later.
             on_record = self.history.arrival(self._next_id) > 0
-            if not on_record and (self._progress >= 1 or not self._budget.take()):
+            if not on_record and (is_spent or not self._budget.take()):
                 return
             pure, noisy = self.algorithm.act(self.history.belief)
+            _finite(np.array([pure, noisy]), "actions")
             task = self.history.submit(pure, noisy, self.policy_version)
-            self._next_id = task.id + 1
-            self._in_flight[task.id] = None
+            self._next_id, self.last_finite_actions = task.id + 1, task.pure
             if on_record:
+                self._in_flight[task.id] = None
                 continue
             record = functools.partial(self.history.record, task)
             future = self._pool.submit(self._unscale(task.noisy), record, self._budget)
@@ -217,7 +225,17 @@ class GameTrainer:
         """Ask the critics about the pure action, and reset the exploration noise if learning has stalled."""
         actions = self.actions
         review = self.checker.review(self.algorithm, self.history.belief, actions)
-        if review.stalled and self._progress < _LAST_NOISE_RESET:
+        if stop_requested():  # The ascent may have been cut short.
+            raise EvaluationStoppedError
+        _finite(review.gains, "Q-values")
+        if review.stalled and self._progress < self._last_noise_reset:
             self.algorithm.reset_noise()
             self.noise_resets += 1
         return ReviewPoint(self.evaluations, actions, review)
+
+
+def _finite(values: np.ndarray, name: str) -> np.ndarray:
+    """Return the learner's output, unless it shows that the learner has diverged."""
+    if not np.isfinite(values).all():
+        raise FloatingPointError(f"the learner's {name} are not finite")
+    return values

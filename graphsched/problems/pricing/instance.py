@@ -9,10 +9,10 @@ or reordering these classes' fields, or renaming the classes, would keep such a 
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from graphsched.core.settings import Settings
 from graphsched.games.evaluation import Evaluator, NamedEvaluator
@@ -28,6 +28,18 @@ DEFAULT_PROFILE = (0.5, 0.9, 1.4, 1.3, 0.9, 0.8, 1.3, 0.9)
 """The factors on the trips in eight periods, with two peaks."""
 
 
+def _as_list(value: Any) -> Any:
+    """Accept one number, text such as "0.3,0.5", or a NumPy array, as well as a list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+StatedCost = Annotated[list[float], BeforeValidator(_as_list), Field(min_length=1)]
+"""The cost of a kWh as a file or a flag states it: one for all periods, or one for each."""
+
+
 class Station(NamedTuple):
     """A charging station, which is one agent of the game."""
 
@@ -37,8 +49,8 @@ class Station(NamedTuple):
     """The lowest price that it may ask for a kWh."""
     high: float
     """The highest price that it may ask for a kWh."""
-    cost: float
-    """What it pays for a kWh."""
+    cost: float | tuple[float, ...]
+    """What it pays for a kWh: one number, or one for each period if they differ."""
     node: int | None = None
     """The number of the road network's node at which it stands, or None in a game without roads."""
     capacity: float | None = None
@@ -107,8 +119,12 @@ class Market:
     """The file that the game was read from, for messages, or None if there is none."""
 
     def column(self, field: str) -> np.ndarray:
-        """Return one numeric field of all the stations, such as "cost", as float64 [stations, 1]."""
-        return np.array([getattr(station, field) for station in self.stations], float).reshape(-1, 1)
+        """Return one numeric field of all the stations, such as "low", as float64 [stations, 1].
+
+        The field "cost" is [stations, periods] instead if any station's cost differs by period.
+        """
+        values = np.broadcast_arrays(*(np.atleast_1d(getattr(station, field)) for station in self.stations))
+        return np.array(values, float) if values else np.zeros((0, 1))
 
     def trips_by_period(self, network: Network) -> np.ndarray:
         """Return the mean trips an hour of each row of `network.trips` in each period, as [periods, rows]."""

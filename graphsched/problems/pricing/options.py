@@ -16,6 +16,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from graphsched.games.settings import EvaluationSettings
+from graphsched.problems.pricing.instance import StatedCost
 
 
 class Options(EvaluationSettings):
@@ -26,6 +27,8 @@ class Options(EvaluationSettings):
 
     stations: list[str] | None = None
     """The nodes of the stations, as in 5,12,14,18. Each gets the default prices, cost and capacity."""
+    cost: StatedCost | None = None
+    """What every station pays for a kWh: one number, or one for each period, as in 0.3,0.3,0.6,0.5."""
     evaluator: str | Callable[..., Any] | None = None
     """builtin, uxsim, or your own as module:function."""
     trips: Path | None = None

@@ -173,7 +173,12 @@ def _describe_roads(market: Market, network: Network) -> dict[str, Any]:
 def _describe_stations(market: Market) -> list[dict[str, Any]]:
     """Return each station's price range and cost, and on a road network also its node and capacity."""
     rows: list[dict[str, Any]] = [
-        {"station": station.name, "low": station.low, "high": station.high, "cost": station.cost}
+        {
+            "station": station.name,
+            "low": station.low,
+            "high": station.high,
+            "cost": np.array(station.cost).tolist(),
+        }
         for station in market.stations
     ]
     if rows and (network := market.network):

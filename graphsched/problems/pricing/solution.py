@@ -17,3 +17,10 @@ class Prices:
 
     It is empty for methods other than fictitious play, and is not saved.
     """
+    by_period: Mapping[str, Sequence[Sequence[float]]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+    """The `vehicles`, `wait_s` and `profit` at these prices, each [stations, periods], for the plot.
+
+    It has those that the evaluator gave when the prices were checked, and is not saved.
+    """

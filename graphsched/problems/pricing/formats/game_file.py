@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from graphsched.core.settings import Settings
-from graphsched.problems.pricing.instance import DEFAULT_PRICE_RANGE, Simulation, Terms
+from graphsched.problems.pricing.instance import DEFAULT_PRICE_RANGE, Simulation, StatedCost, Terms
 
 _LinkRow = tuple[str, str, PositiveFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 """A one-way road: from node, to node, and the BPR function's capacity, free-flow time, b and power."""
@@ -31,8 +31,8 @@ class StationEntry(Settings):
     """The name of the node at which it stands. A game with roads requires it."""
     price: tuple[float, float] | None = None
     """Its lowest and highest price for a kWh. By default, the `price` at the top level of the file."""
-    cost: float | None = None
-    """What it pays for a kWh. By default, the `cost` at the top level of the file."""
+    cost: StatedCost | None = None
+    """What it pays for a kWh, or a list of that for each period. By default, the file's top-level `cost`."""
     capacity: PositiveFloat | None = None
     """The vehicles that it can serve in a period.
 
@@ -79,8 +79,11 @@ class GameFile(Terms):
     """
     price: tuple[float, float] = DEFAULT_PRICE_RANGE
     """The lowest and highest price for a kWh, for stations that state none. By default 0.5 and 2."""
-    cost: float | None = None
-    """The cost of a kWh to stations that state none. By default 0.5, or without roads its lowest price."""
+    cost: StatedCost | None = None
+    """The cost of a kWh to stations that state none, or a list of that for each period.
+
+    By default 0.5, or without roads the station's lowest price.
+    """
     evaluator: Literal["builtin", "uxsim"] = "builtin"
     """What turns prices into payoffs: "builtin" solves a user equilibrium, and "uxsim" simulates vehicles."""
     uxsim: Simulation = Simulation()

@@ -31,7 +31,7 @@ from graphsched.core.errors import InputError, unknown, warn
 from graphsched.core.settings import validate
 from graphsched.games.evaluation import NamedEvaluator
 from graphsched.games.settings import EvaluationSettings
-from graphsched.io.atomic import write_atomic
+from graphsched.io.atomic import record_input, write_atomic
 from graphsched.io.documents import read_toml, require_format
 from graphsched.io.limits import require_size
 from graphsched.io.paths import example, resolve_reference
@@ -44,6 +44,7 @@ from graphsched.problems.pricing.instance import (
     DEFAULT_PERIOD_S,
     DEFAULT_PROFILE,
     Market,
+    Simulation,
     Station,
     Terms,
 )
@@ -133,10 +134,17 @@ def _periods(file: GameFile, network: Network | None, source: Path | None) -> tu
     return tuple(file.demand or default_profile), file.period_s or DEFAULT_PERIOD_S
 
 
-def _stations(
-    entries: list[StationEntry], file: GameFile, network: Network | None, source: Path | None
-) -> tuple[Station, ...]:
+def _cost(stated: list[float], market: Market, place: str) -> float | tuple[float, ...]:
+    """Return a cost for each period, or one number if they are equal, which gives the same fingerprint."""
+    if len(stated) not in (1, len(market.profile)):
+        raise InputError(f"has {len(stated)} costs for {len(market.profile)} periods", market.source, place)
+    return stated[0] if len(set(stated)) == 1 else tuple(stated)
+
+
+def _stations(entries: list[StationEntry], file: GameFile, market: Market) -> tuple[Station, ...]:
     """Check the entries, and fill in what they leave out from the file's defaults."""
+    network, source = market.network, market.source
+    file_cost = _cost(file.cost, market, "cost") if file.cost else None
     node_index = {name: index for index, name in enumerate(network.nodes if network else ())}
     stations = []
     for number, entry in enumerate(entries, 1):
@@ -148,7 +156,7 @@ def _stations(
         if network and entry.node not in node_index:
             cause = unknown("node", entry.node, node_index) if entry.node else "needs a node"
             raise InputError(cause, source, place)
-        cost = file.cost if entry.cost is None else entry.cost
+        cost = _cost(entry.cost, market, place) if entry.cost else file_cost
         if cost is None:
             # Without roads the cost serves only the method `markup`, and the lowest price is the best guess.
             cost = DEFAULT_COST if network else low
@@ -165,7 +173,7 @@ def _stations_at_nodes(nodes: list[str], file: GameFile, market: Market) -> tupl
     if market.network is None:
         raise InputError("names nodes, but the game has no road network", market.source, "--stations")
     entries = [StationEntry(node=node) for node in nodes]
-    return _stations(entries, file, market.network, market.source)
+    return _stations(entries, file, market)
 
 
 def _from_mapping(content: Mapping[str, Any], source: Path | None, options: Options) -> Market:
@@ -186,7 +194,7 @@ def _from_mapping(content: Mapping[str, Any], source: Path | None, options: Opti
     )
     if options.stations is not None:
         return replace(market, stations=_stations_at_nodes(options.stations, file, market))
-    return replace(market, stations=_stations(file.stations, file, network, source))
+    return replace(market, stations=_stations(file.stations, file, market))
 
 
 def _from_path(path: Path, options: Options) -> Market:
@@ -218,8 +226,18 @@ def _with_evaluation_options(market: Market, options: Options) -> Market:
         # This is a function named as module:function, with the folder from which it is imported.
         evaluator = NamedEvaluator(options.evaluator, str(Path.cwd()))
         evaluator.load()  # A wrong name is reported here, before any worker starts.
+        for file in evaluator.files():
+            record_input(file)
         return replace(market, evaluator=evaluator)
     return replace(market, evaluator=options.evaluator) if options.evaluator else market
+
+
+def _with_cost(market: Market, stated: list[float]) -> Market:
+    """Give every station the cost that the flag `--cost` states."""
+    cost = _cost(stated, market, "--cost")
+    if not isinstance(market.evaluator, str):
+        warn("your evaluator is not told --cost, so only the method markup and a model's prices depend on it")
+    return replace(market, stations=tuple(station._replace(cost=cost) for station in market.stations))
 
 
 def read_game(source: Any, options: Options) -> Market:
@@ -248,7 +266,8 @@ def read_game(source: Any, options: Options) -> Market:
         raise InputError(f"a game is a path or a dict, not {type(source).__name__}")
     stations = len(market.stations)
     require_size(stations * len(market.profile), stations, ("prices", "stations"), market.source)
-    return _with_evaluation_options(market, options)
+    market = _with_evaluation_options(market, options)
+    return _with_cost(market, options.cost) if options.cost else market
 
 
 def _station_table(station: Station, node_names: Sequence[str]) -> dict[str, Any]:
@@ -281,6 +300,8 @@ def _roads_toml(network: Network) -> str:
 def write_game(market: Market, path: Path) -> None:
     """Write a game file with its roads inside, so that one file holds a generated game.
 
+    A file cannot name the user's own evaluator, so that is left out with a warning.
+
     Raises:
         InputError: If the network has more than a `[roads]` table can hold: the link properties of UXsim,
             times for lengths or tolls, or nodes that paths cannot pass.
@@ -297,4 +318,10 @@ def write_game(market: Market, path: Path) -> None:
             _station_table(station, network.nodes if network else ()) for station in market.stations
         ],
     }
+    if not isinstance(market.evaluator, str):
+        warn(f"{path}: a game file cannot name your own evaluator; give it again when you read the file")
+    elif market.evaluator != "builtin":
+        content["evaluator"] = market.evaluator
+    if market.simulation != Simulation():
+        content["uxsim"] = market.simulation.model_dump()
     write_atomic(path, tomli_w.dumps(content) + (_roads_toml(network) if network else ""))

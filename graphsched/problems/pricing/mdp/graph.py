@@ -9,11 +9,12 @@ would choose if all stations had the same markup over cost, nobody had to wait, 
 a ratio or a cost in units of the logit scale. The constant factors only bring them to a similar spread. In a
 game without roads, all node features are 0.
 
-A markup is a price less the station's cost. `scales_per_price` turns a price for a kWh into the cost of one
-charge in logit scales. `traffic_of` gives the built-in evaluator. Its `demand` [periods, pairs] is the trips
-of each origin-destination pair that need a charge, and its `detour_weight` is exp(-the cost of the detour to
-a station). Its `choice` has each station's `capacity` in vehicles a period, the `waiting_cost` of a whole
-period, and the `outside_cost` of not charging. A station with the backlog L serves the share L / (L +
+A markup is a price less the station's cost. If costs differ by period, a slot's features use its own
+period's, and a station's features use the mean. `scales_per_price` turns a price for a kWh into the cost of
+one charge in logit scales. `traffic_of` gives the built-in evaluator. Its `demand` [periods, pairs] is the
+trips of each origin-destination pair that need a charge, and its `detour_weight` is exp(-the cost of the
+detour to a station). Its `choice` has each station's `capacity` in vehicles a period, the `waiting_cost` of a
+whole period, and the `outside_cost` of not charging. A station with the backlog L serves the share L / (L +
 `HALF_RATE_BACKLOG` * capacity) of its capacity, and `backlogs_of` gives the backlogs that some flows leave.
 """
 
@@ -117,10 +118,10 @@ class _EqualMarkupChoice(NamedTuple):
 
 
 def _equal_markup_choice(market: Market) -> _EqualMarkupChoice:
-    traffic, cost = traffic_of(market), market.column("cost")  # [stations, 1]: what each pays for a kWh.
+    traffic, cost = traffic_of(market), market.column("cost")  # [stations, 1 or periods], for a kWh.
     scales_per_price = market.terms.kwh / market.terms.logit_scale  # `kwh` is the energy of one charge.
     # The weights, probabilities and drivers are [periods, stations, origin-destination pairs].
-    weight = traffic.detour_weight * np.exp(scales_per_price * (cost.min() - cost))
+    weight = traffic.detour_weight * np.exp(scales_per_price * (cost.min(axis=0) - cost)).T[:, :, None]
     total_weight = weight.sum(axis=1, keepdims=True) + _TINY
     probability = weight / total_weight
     drivers = probability * traffic.demand[:, None]
@@ -158,7 +159,7 @@ def _node_features(market: Market, choice: _EqualMarkupChoice) -> dict[str, np.n
     period_drivers = traffic.demand.sum(axis=1) + _TINY
     pooled = _queue_features(period_drivers[None], capacity.sum(keepdims=True), waiting_cost)
     mean_log_weight = (np.log(choice.total_weight) * traffic.demand).sum(axis=1) / period_drivers
-    markup_headroom = traffic.choice.outside_cost - scales_per_price * cost.min() + mean_log_weight
+    markup_headroom = traffic.choice.outside_cost - scales_per_price * cost.min(axis=0) + mean_log_weight
     capacity_share = capacity[:, None] / capacity.sum()
     driver_share = choice.flows / period_drivers
     loyalty = np.einsum("tii->it", choice.overlap) / choice.flows
@@ -168,7 +169,7 @@ def _node_features(market: Market, choice: _EqualMarkupChoice) -> dict[str, np.n
         "markup_headroom": np.arcsinh(np.clip(markup_headroom, -4, 30) / 4),
         "capacity_share": capacity_share,
         "overall_driver_share": choice.flows.sum(axis=1, keepdims=True) / period_drivers.sum(),
-        "relative_cost": np.arcsinh(scales_per_price * (cost - cost.mean())),
+        "relative_cost": np.arcsinh(scales_per_price * (cost - cost.mean(axis=0))),
         # "low" and "high" are the ends of each station's price range.
         "lowest_markup": np.arcsinh(scales_per_price * (market.column("low") - cost) / 4),
         "highest_markup": np.arcsinh(scales_per_price * (market.column("high") - cost) / 8),
@@ -211,7 +212,10 @@ def build_graph(market: Market) -> Graph:
         features = _node_features(market, choice)
         for node_type, declared in NODE_FEATURES.items():
             for column, name in enumerate(declared.names):
-                tables[node_type][..., column] = features[name]
+                values = features[name]
+                tables[node_type][..., column] = (
+                    values.mean(axis=1, keepdims=True) if node_type == AGENT else values
+                )
     nodes = {node_type: table.reshape(-1, table.shape[-1]) for node_type, table in tables.items()}
 
     slots = np.arange(stations * periods).reshape(stations, periods)

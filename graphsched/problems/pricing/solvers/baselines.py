@@ -2,10 +2,10 @@
 
 The baselines that suit any game are in `graphsched.games.baselines`.
 
-A markup is a price less the station's cost, for a kWh. The game's `low`, `high` and `cost` [stations, 1] are
-each station's price range and cost, and `game.actions` scales prices to [0, 1] within that range. The oracle
-maps a batch of such joint actions to payoffs [batch, stations], with NaN for a failed evaluation, and raises
-`BudgetExhaustedError` once its budget is spent.
+A markup is a price less the station's cost, for a kWh. The game's `low` and `high` [stations, 1] are each
+station's price range, its `cost` may differ by period, and `game.actions` scales prices to [0, 1] within that
+range. The oracle maps a batch of such joint actions to payoffs [batch, stations], with NaN for a failed
+evaluation, and raises `BudgetExhaustedError` once its budget is spent.
 """
 
 import contextlib

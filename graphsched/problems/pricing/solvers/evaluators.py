@@ -9,7 +9,9 @@ A market's `profile` has a factor on the trips for each period, its `terms` say 
 learner's run. A `NamedEvaluator` is a function that is imported by its `name`.
 """
 
+import contextlib
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -17,7 +19,7 @@ import numpy as np
 
 from graphsched.core.errors import InputError
 from graphsched.core.memo import per_instance
-from graphsched.games.evaluation import Evaluator, NamedEvaluator
+from graphsched.games.evaluation import Evaluation, EvaluationStoppedError, Evaluator, NamedEvaluator
 from graphsched.games.game import ConvergenceTrace, Game
 from graphsched.problems.pricing.instance import Market
 from graphsched.problems.pricing.solution import Prices
@@ -32,7 +34,7 @@ class PricingGame(Game):
     """What messages call the unscaled actions."""
 
     cost: np.ndarray
-    """float64 [stations, 1]: what each station pays for its electricity, in the unit of the prices."""
+    """float64 [stations, 1] or [stations, periods]: what each pays for a kWh, in the unit of the prices."""
 
     def prices(self, actions: np.ndarray) -> np.ndarray:
         """Map actions [..., stations, periods] in [0, 1] to prices within each station's range."""
@@ -42,15 +44,43 @@ class PricingGame(Game):
         """Map prices [..., stations, periods] to actions in [0, 1]. A price out of range is clipped."""
         return self.scale(prices)
 
-    def solution(self, actions: np.ndarray, trace: ConvergenceTrace | None = None) -> Prices:
+    def solution(
+        self, actions: np.ndarray, trace: ConvergenceTrace | None = None, evaluation: Evaluation | None = None
+    ) -> Prices:
         prices_by_station = dict(zip(self.agents, self.prices(actions).tolist(), strict=True))
-        return Prices(prices_by_station, trace or ConvergenceTrace())
+        return Prices(prices_by_station, trace or ConvergenceTrace(), self._by_period(evaluation))
 
     def actions_of(self, solution: Prices) -> np.ndarray:
         return self.actions(np.array([solution.prices[station] for station in self.agents], float))
 
-    def action_metrics(self, actions: np.ndarray) -> dict[str, Any]:
-        return {"stations": list(self.agents), "prices": self.prices(actions).tolist()}
+    def action_metrics(self, actions: np.ndarray, evaluation: Evaluation | None) -> dict[str, Any]:
+        return {
+            "prices_at_bound": int(np.count_nonzero(self.bounds(actions))),
+            "stations": list(self.agents),
+            "prices": self.prices(actions).tolist(),
+            **dict.fromkeys(("vehicles", "wait_s", "profit")),
+            **self._by_period(evaluation),
+        }
+
+    def _by_period(self, evaluation: Evaluation | None) -> dict[str, list[list[float]]]:
+        """Return those of the vehicles, waits and profits that the evaluator gave as [stations, periods]."""
+        if evaluation is None or evaluation.payoffs is None:
+            return {}
+        diagnostics = evaluation.diagnostics if isinstance(evaluation.diagnostics, dict) else {}
+        given = {
+            "vehicles": evaluation.flows,
+            "wait_s": diagnostics.get("wait_s"),
+            "profit": evaluation.payoffs,
+        }
+        tables = {}
+        for name, values in given.items():
+            with contextlib.suppress(TypeError, ValueError):  # The user's evaluator may give anything here.
+                table = np.array(values, float)
+                if table.shape == (len(self.agents),):  # Totals say enough only if there is one period.
+                    table = table[:, None]
+                if table.shape == self.shape and np.isfinite(table).all():
+                    tables[name] = table.tolist()
+        return tables
 
 
 @per_instance
@@ -80,7 +110,8 @@ def _build_evaluator(market: Market) -> Evaluator | NamedEvaluator:
     if market.evaluator == "builtin":
         evaluator = traffic_of(market)
         # One call compiles the kernels here, so that no worker's first evaluation is taken for a slow one.
-        evaluator(np.repeat(market.column("high"), len(market.profile), axis=1))
+        with contextlib.suppress(EvaluationStoppedError):
+            evaluator(np.repeat(market.column("high"), len(market.profile), axis=1))
         return evaluator
     # UXsim is an optional dependency.
     from graphsched.problems.pricing.solvers.simulation import SimulatedEvaluator
@@ -104,9 +135,18 @@ def _fingerprint(market: Market) -> str:
         market.terms,
         market.simulation,
     )
-    digest = hashlib.sha256(repr(description).encode())
-    if network := market.network:
-        # `passable` marks the nodes that paths may go through, and `time_unit_s` is the unit of link times.
-        for array in (*network.links, *network.trips, network.passable, np.array(network.time_unit_s)):
-            digest.update(array.tobytes())
-    return digest.hexdigest()[:16]
+    network = market.network
+    if network is None:
+        return _digest(repr(description), ())
+    # `passable` marks the nodes that paths may go through, and `time_unit_s` is the unit of link times.
+    roads = (*network.links, *network.trips, network.passable, np.array(network.time_unit_s))
+    fingerprint = _digest(repr(description), roads)
+    # Only the simulation reads the links' lengths, speeds, jam densities and merge priorities. They follow a
+    # "+", so that a history which lacks them still resumes.
+    if evaluator == "uxsim" and network.dynamics:
+        fingerprint += f"+{_digest('', network.dynamics)}"
+    return fingerprint
+
+
+def _digest(text: str, arrays: Iterable[np.ndarray]) -> str:
+    return hashlib.sha256(b"".join([text.encode(), *(array.tobytes() for array in arrays)])).hexdigest()[:16]

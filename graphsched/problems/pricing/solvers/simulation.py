@@ -129,7 +129,7 @@ class SimulatedEvaluator:
             raise InputError("the uxsim evaluator needs a network in UXsim's CSV files", market.source)
         self._terms = market.terms
         self._settings = market.simulation
-        # [stations, 1]: what each pays for a kWh.
+        # [stations, 1] or [stations, periods]: what each pays for a kWh.
         self._cost = market.column("cost")
         # UXsim's time step is a driver's reaction time, 1 s, for each vehicle of a platoon.
         self._step_s = float(market.simulation.platoon)
@@ -148,6 +148,9 @@ class SimulatedEvaluator:
 
         self._links = _road_links(network, network.dynamics) + _station_links(market, network, self._step_s)
         self._free_flow_s = np.array([link["length"] / link["free_flow_speed"] for link in self._links])
+        link_numbers = np.arange(len(self._links)) - len(network.links.tail)
+        self._is_way_in = (link_numbers >= 0) & (link_numbers % 2 == 0)
+        """bool [links]: whether the link leads into a station, and so holds its queue."""
         # The appended 0 is the time of the padding, -1.
         longest_s = np.append(self._free_flow_s, 0)[self._itineraries.links].sum(axis=1).max()
         self._horizon_s = (len(market.profile) + _EXTRA_PERIODS) * market.period_s + 2 * longest_s
@@ -157,19 +160,20 @@ class SimulatedEvaluator:
 
         Returns:
             `payoffs` and `flows`, both [stations, periods], where a flow counts the vehicles that charged and
-            then arrived; and `gap`, which is what the platoons could save by swapping, over the cost of their
-            travel time. These are means over the last quarter of the days. `first_gap` is the first day's,
-            and `unfinished` counts the vehicles that did not arrive on the last day.
+            then arrived; `wait_s`, the mean time that those spent in the station's queue, or 0 if there were
+            none; and `gap`, which is what the platoons could save by swapping, over the cost of their travel
+            time. These are means over the last quarter of the days. `first_gap` is the first day's, and
+            `unfinished` counts the vehicles that did not arrive on the last day.
         """
         settings, terms, station = self._settings, self._terms, self._itineraries.station
         price = prices[station, self._departure_period[self._platoon_of]]
         cost_without_time = self._preference_cost + terms.kwh * price * (station >= 0)
         value_of_time = max(terms.value_of_time, _MIN_VALUE_OF_TIME)
-        free_flow_durations_s = self._durations_s(self._free_flow_s[:, None])
+        free_flow_durations_s, _ = self._durations_and_waits_s(self._free_flow_s[:, None])
         chosen = self._cheapest(cost_without_time + value_of_time * free_flow_durations_s)
 
         rng = np.random.default_rng(settings.seed)
-        daily_flows = np.zeros((settings.days, *prices.shape))
+        daily_flows, daily_total_waits_s = np.zeros((2, settings.days, *prices.shape))
         gaps, unfinished = [], 0
         for day in range(settings.days):
             link_times_s, arrived = self._simulate_day(chosen)
@@ -178,7 +182,8 @@ class SimulatedEvaluator:
             np.add.at(daily_flows[day], slots, settings.platoon)
             unfinished = settings.platoon * int((~arrived).sum())
 
-            durations_s = self._durations_s(link_times_s)
+            durations_s, waits_s = self._durations_and_waits_s(link_times_s)
+            np.add.at(daily_total_waits_s[day], slots, settings.platoon * waits_s[chosen][charged])
             costs = cost_without_time + value_of_time * durations_s
             best = self._cheapest(costs)
             possible_saving = (costs[chosen] - costs[best]).sum()
@@ -191,6 +196,7 @@ class SimulatedEvaluator:
         return {
             "payoffs": (prices - self._cost) * terms.kwh * flows,
             "flows": flows,
+            "wait_s": daily_total_waits_s[-averaged_days:].mean(axis=0) / np.where(flows > 0, flows, 1),
             "gap": np.mean(gaps[-averaged_days:]),
             "first_gap": gaps[0],
             "unfinished": unfinished,
@@ -262,14 +268,17 @@ class SimulatedEvaluator:
         exit_step = np.searchsorted(departed, entered - 1e-6)  # The margin allows for rounding.
         return self._step_s * (exit_step - np.arange(len(entered)))
 
-    def _durations_s(self, link_times_s: np.ndarray) -> np.ndarray:
-        """Return how long each itinerary takes from its platoon's departure, under times [links, steps]."""
+    def _durations_and_waits_s(self, link_times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each itinerary's whole time and its time in a queue, under link times [links, steps]."""
         departure_s = self._platoons.departure_s[self._platoon_of]
-        now_s = departure_s.copy()
+        now_s, wait_s = departure_s.copy(), np.zeros(len(departure_s))
         for link in self._itineraries.links.T:
             step = np.minimum(now_s / self._step_s, link_times_s.shape[1] - 1).astype(int)
-            now_s += link_times_s[link, step] * (link >= 0)
-        return now_s - departure_s
+            spent_s = link_times_s[link, step] * (link >= 0)
+            # The padding, -1, selects the last link, which is a way out.
+            wait_s += (spent_s - self._free_flow_s[link]) * self._is_way_in[link]
+            now_s += spent_s
+        return now_s - departure_s, wait_s
 
     def _cheapest(self, costs: np.ndarray) -> np.ndarray:
         """Return each platoon's cheapest itinerary, given the costs of all itineraries."""

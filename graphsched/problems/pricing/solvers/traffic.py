@@ -22,6 +22,8 @@ import numpy as np
 
 from graphsched.core.errors import InputError
 from graphsched.core.memo import per_instance
+from graphsched.core.stopping.signals import stop_requested
+from graphsched.games.evaluation import EvaluationStoppedError
 from graphsched.problems.pricing.instance import Market
 from graphsched.problems.pricing.network import SECONDS_PER_HOUR, Network
 from graphsched.problems.pricing.shortest_paths import forward_star, travel_times
@@ -118,8 +120,9 @@ class TrafficEvaluator:
         network, terms = require_network(market), market.terms
         self._network = network
         self._terms = terms
+        self._period_s = market.period_s
         self._period_hours = market.period_s / SECONDS_PER_HOUR
-        # [stations, 1]: what each pays for a kWh.
+        # [stations, 1] or [stations, periods]: what each pays for a kWh.
         self._cost = market.column("cost")
         # Several rows of the network's trips may have the same pair.
         pairs, pair_of_row = distinct_pairs(network.trips.origin, network.trips.destination)
@@ -145,30 +148,42 @@ class TrafficEvaluator:
             outside_cost=terms.outside_cost / terms.logit_scale,
         )
 
-    def __call__(self, prices: np.ndarray) -> dict[str, Any]:
+    def __call__(self, prices: np.ndarray, stoppable: bool = True) -> dict[str, Any]:
         """Evaluate prices [stations, periods].
 
+        Args:
+            prices: For a kWh.
+            stoppable: Whether a signal ends the iterations of road feedback, which can take minutes.
+
         Returns:
-            `payoffs` and `flows`, both [stations, periods], where a flow is the number of drivers who come;
-            the largest relative `residual` of the drivers' equilibrium; and the largest `road_gap`.
+            `payoffs`, `flows` and `wait_s`, each [stations, periods], where a flow is the number of drivers
+            who come; the largest relative `residual` of the drivers' equilibrium; and the largest `road_gap`.
 
         Raises:
             ArithmeticError: If no equilibrium was found.
+            EvaluationStoppedError: If a signal ended it.
         """
         charge_costs = np.ascontiguousarray(prices.T * (self._terms.kwh / self._terms.logit_scale))
         if self._terms.road_feedback:
-            flows, residual, road_gap = self._solve_with_feedback(charge_costs)
+            flows, backlogs, residual, road_gap = self._solve_with_feedback(charge_costs, stoppable)
         else:
-            flows, _, residual = solve_periods(self.detour_weight, self.demand, self.choice, charge_costs)
+            flows, backlogs, residual = solve_periods(
+                self.detour_weight, self.demand, self.choice, charge_costs
+            )
             road_gap = self._base_road_gap
         if not residual <= _MAX_RESIDUAL:  # A NaN fails this too.
             raise ArithmeticError(f"the drivers found no equilibrium (residual {residual:.2g})")
-        payoffs = (prices - self._cost) * self._terms.kwh * flows.T
-        return {"payoffs": payoffs, "flows": flows.T, "residual": residual, "road_gap": road_gap}
+        return {
+            "payoffs": (prices - self._cost) * self._terms.kwh * flows.T,
+            "flows": flows.T,
+            "wait_s": (self._period_s * backlogs / self.choice.capacity).T,
+            "residual": residual,
+            "road_gap": road_gap,
+        }
 
     def payoffs(self, batch: np.ndarray) -> np.ndarray:
         """Map prices [batch, stations, periods] to the payoffs of all periods together, [batch, stations]."""
-        return np.array([self(prices)["payoffs"] for prices in batch]).sum(axis=2)
+        return np.array([self(prices, stoppable=False)["payoffs"] for prices in batch]).sum(axis=2)
 
     def detour_cost(self, link_time: np.ndarray) -> np.ndarray:
         """Map link times [links] to detours' costs [stations, pairs], which are infinite if out of reach."""
@@ -215,7 +230,7 @@ class TrafficEvaluator:
         return np.bincount(leg.ravel(), trips.ravel(), len(legs.ends.origin))
 
     def _solve_period_with_feedback(
-        self, period: int, charge_cost: np.ndarray, initial_backlog: np.ndarray
+        self, period: int, charge_cost: np.ndarray, initial_backlog: np.ndarray, stoppable: bool
     ) -> _PeriodEquilibrium:
         """Solve the roads and the choice of stations in turn, as a damped fixed-point iteration."""
         choice = self.choice._replace(detour_weight=self.detour_weight[period], demand=self.demand[period])
@@ -224,6 +239,8 @@ class TrafficEvaluator:
         leg_trips = self._leg_trips(period, choice, charge_cost, backlog)
         step_size, change = 1.0, np.inf
         for _ in range(_MAX_FEEDBACK_ROUNDS):
+            if stoppable and stop_requested():
+                raise EvaluationStoppedError
             roads = solve_roads(self._network, self._legs.ends, leg_trips, _FEEDBACK_ROAD_GAP, start=paths)
             paths = roads.paths
             choice = choice._replace(detour_weight=self._detour_weight(roads.time))
@@ -238,15 +255,17 @@ class TrafficEvaluator:
             leg_trips = leg_trips + step_size * step
         return _PeriodEquilibrium(flow, backlog, max(residual, change), roads.relative_gap)
 
-    def _solve_with_feedback(self, charge_costs: np.ndarray) -> tuple[np.ndarray, float, float]:
-        """Return the flows [periods, stations], the largest residual and the largest road gap."""
+    def _solve_with_feedback(
+        self, charge_costs: np.ndarray, stoppable: bool
+    ) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """Return the flows and the backlogs [periods, stations], and the largest residual and road gap."""
         backlog = np.zeros(charge_costs.shape[1])
         periods = []
         for period, charge_cost in enumerate(charge_costs):
-            periods.append(self._solve_period_with_feedback(period, charge_cost, backlog))
+            periods.append(self._solve_period_with_feedback(period, charge_cost, backlog, stoppable))
             backlog = periods[-1].backlog
-        flows, _, residuals, road_gaps = map(np.array, zip(*periods, strict=True))
-        return flows, residuals.max(), road_gaps.max()
+        flows, backlogs, residuals, road_gaps = map(np.array, zip(*periods, strict=True))
+        return flows, backlogs, residuals.max(), road_gaps.max()
 
 
 @per_instance

@@ -6,6 +6,8 @@ destination. It is joined both ways to every station, by edges that hold the det
 station learns of its drivers from its trips, and of its rivals from the other stations of those trips. A slot
 has edges from its station, and from that station's previous and next slots, which share its queue.
 
+If electricity costs differ by period, a slot's features use its own period's, and a station's use the mean.
+
 All costs are in units of the logit scale. A markup is a price less the station's cost, and `scales_per_price`
 turns a price for a kWh into the cost of one charge. The constant factors only bring the features to a similar
 spread. The only figures that a feature takes from other nodes are these totals over the whole game: the
@@ -76,13 +78,14 @@ RAW_SCHEMA = Schema(
 )
 
 
-def _station_features(market: Market) -> np.ndarray:
-    """Return float32 [stations, STATION_FEATURES]."""
+def _station_features(market: Market, cost_per_kwh: np.ndarray) -> np.ndarray:
+    """Return float32 [stations, STATION_FEATURES], given what each station pays for a kWh."""
     choice = traffic_of(market).choice
     # `kwh` is the energy of one charge.
     scales_per_price = market.terms.kwh / market.terms.logit_scale
     # [stations]: what each pays for a charge, and the least and the most that it may ask.
-    cost, low, high = (scales_per_price * market.column(field).ravel() for field in ("cost", "low", "high"))
+    cost = scales_per_price * cost_per_kwh
+    low, high = (scales_per_price * market.column(field).ravel() for field in ("low", "high"))
     return STATION_FEATURES.stack(
         capacity_share=choice.capacity / choice.capacity.sum(),
         log_relative_capacity=np.log(choice.capacity / choice.capacity.mean()),
@@ -128,7 +131,10 @@ def _detour_edges(market: Market, relative_demand: np.ndarray) -> Edges:
 @per_instance
 def build_raw_graph(market: Market) -> Graph:
     """Return the game's raw graph. Station i's slot for period t has the number i * periods + t."""
-    stations, periods = _station_features(market), _period_features(market)
+    costs = market.column("cost")  # [stations, 1] or [stations, periods]
+    stations, periods = _station_features(market, costs.mean(axis=1)), _period_features(market)
+    # [stations, 1 or periods, features]
+    stations_by_period = np.stack([_station_features(market, cost) for cost in costs.T], axis=1)
     slots = np.arange(len(stations) * len(periods)).reshape(len(stations), len(periods))
     station_of_slot, period_of_slot = np.indices(slots.shape).reshape(2, -1)
     demand = traffic_of(market).demand.sum(axis=0)
@@ -136,7 +142,9 @@ def build_raw_graph(market: Market) -> Graph:
     nodes = {
         AGENT: stations,
         PERIOD: periods,
-        SLOT: np.hstack([stations[station_of_slot], periods[period_of_slot]]),
+        SLOT: np.hstack(
+            [stations_by_period[station_of_slot, period_of_slot % costs.shape[1]], periods[period_of_slot]]
+        ),
         TRIP: TRIP_FEATURES.stack(log_demand=np.log1p(relative_demand)),
     }
 

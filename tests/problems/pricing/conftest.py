@@ -1,0 +1,1 @@
+from tests.games.untimed import untimed_checks  # noqa: F401
