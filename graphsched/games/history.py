@@ -15,6 +15,7 @@ added, its wall `seconds`, and its `calls`, which is 2 after a retry.
 import contextlib
 import json
 import os
+import re
 import tempfile
 import threading
 from array import array
@@ -29,7 +30,7 @@ import numpy as np
 from graphsched.core.errors import InputError, note
 from graphsched.games.evaluation import Evaluation, to_json_types
 from graphsched.games.settings import BELIEF_RATE, LEARN_EVERY
-from graphsched.io.atomic import is_stream, record_input
+from graphsched.io.atomic import is_stream
 from graphsched.io.documents import require_format
 
 FORMAT = 1
@@ -128,7 +129,6 @@ class GameHistory:
                     held.enter_context(_lock_of(self.path))
                 if self.path:
                     self._file = held.enter_context(self._open(self.path, resume, header))
-                    record_input(self.path)
                 else:
                     self._file = held.enter_context(tempfile.TemporaryFile())
             except filelock.Timeout:
@@ -349,6 +349,15 @@ class GameHistory:
                 cause = f"cannot be written ({error.strerror})"
                 raise InputError(cause, self.path or "the history") from None
         return position
+
+
+def is_history(path: Path) -> bool:
+    """Return whether a path is that of a file which begins as a history does."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(re.match(rb'\{"format": \d+, "shape": \[', file.read(40)))
+    return False
 
 
 def _lock_of(path: Path) -> filelock.BaseFileLock:

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import graphsched
 from graphsched import InputError
 from graphsched.games.evaluation import Evaluation
 from graphsched.games.history import GameHistory
+from tests.games import cases
 
 SHAPE = (2, 3)
 ONES = np.ones(SHAPE)
@@ -107,3 +109,12 @@ def test_two_runs_cannot_share_a_file_under_any_name(path, resume):
         submit_three(history)
     with GameHistory(SHAPE, link, resume=True) as history:
         assert len(history) == 3
+
+
+def test_prices_never_replace_a_history(path):
+    options = {"method": "markup", "evaluator": cases.duopoly, "verify_evaluations": 0}
+    result = graphsched.solve("pricing", cases.DUOPOLY, history=path, **options)
+    content = path.read_bytes()
+    with pytest.raises(InputError, match="is the history of a run"):
+        result.save(path)
+    assert path.read_bytes() == content

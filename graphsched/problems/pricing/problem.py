@@ -14,10 +14,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.problem import Report
 from graphsched.core.schema import Graph
 from graphsched.games.baselines import GameBaseline
+from graphsched.games.history import is_history
 from graphsched.games.problem import GameProblem
 from graphsched.problems.pricing.check import check
 from graphsched.problems.pricing.formats.instances import read_game, write_game
@@ -110,6 +112,8 @@ class PricingProblem(GameProblem[Market]):
         return read_prices(path)
 
     def write_solution(self, solution: Prices, path: Path) -> None:
+        if is_history(path):
+            raise InputError("is the history of a run, which no output may replace", path)
         write_prices(solution, path)
 
     def plot(self, instance: Market, solution: Prices, figure: Any) -> None:
