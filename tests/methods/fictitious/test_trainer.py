@@ -16,6 +16,7 @@ from graphsched.methods.fictitious import (
     NashConvChecker,
     ParallelEvaluatorPool,
 )
+from tests.cluster import wait_for
 from tests.games import cases
 from tests.methods.fictitious.cases import FixedLearner
 
@@ -54,15 +55,26 @@ class ThreadedRun(NamedTuple):
     last_belief: np.ndarray
 
 
-def run_on_four_threads(ordered):
-    """Train on an evaluator that takes a random time, so that results arrive out of order."""
+def run_on_four_threads(ordered, late_id=0):
+    """Train on an evaluator that takes a random time, and answers one task only after the fourth."""
+    submitted = []
+
+    def to_prices(actions):
+        submitted.append(cases.MAX_PRICE * actions)
+        return submitted[-1]
+
+    def evaluator(prices):
+        if len(submitted) > late_id and np.array_equal(prices, submitted[late_id]):
+            wait_for(lambda: history.arrival(3))
+        return cases.takes_random_time(prices)
+
     with (
         GameHistory(SHAPE) as history,
         ThreadPoolExecutor(4) as executor,
-        ParallelEvaluatorPool(cases.takes_random_time, 4, executor=executor) as pool,
+        ParallelEvaluatorPool(evaluator, 4, executor=executor) as pool,
     ):
         learner = MADDPG(PROBLEM.schema, GRAPH, SHAPE)
-        trainer = duopoly_trainer(learner, history, pool, evaluations=90, ordered=ordered)
+        trainer = GameTrainer(learner, pool, history, to_prices, evaluations=90, ordered=ordered)
         trainer.run()
         assert trainer.policy_version == 90 // 5
         return ThreadedRun(list(history), [history.arrival(id) for id in range(90)], history.belief)
@@ -82,7 +94,7 @@ def test_beliefs_follow_submission_order_when_results_do_not():
 
 
 def test_two_ordered_runs_end_with_the_same_beliefs():
-    first, second = run_on_four_threads(ordered=True), run_on_four_threads(ordered=True)
+    first, second = run_on_four_threads(ordered=True), run_on_four_threads(ordered=True, late_id=1)
     assert first.arrivals != second.arrivals
     assert np.array_equal(first.last_belief, second.last_belief)
 

@@ -74,7 +74,7 @@ def test_markup_and_the_shipped_model_pass_each_periods_cost_on():
 def test_uxsim_charges_each_periods_cost_and_its_queues_grow_as_capacity_falls():
     def simulate(capacity):
         stations = [{"node": node, "capacity": capacity} for node in ("centre", "north", "south")]
-        game = town(stations=stations, cost=COSTS, uxsim={"days": 1}, evaluator="uxsim")
+        game = town(stations=stations, cost=COSTS, uxsim={"days": 1, "platoon": 2}, evaluator="uxsim")
         return PROBLEM.game(graphsched.read("pricing", game)).evaluator(TOWN_PRICES)
 
     ample, scarce = simulate(5000), simulate(60)
