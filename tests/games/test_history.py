@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+import graphsched
 from graphsched import InputError
 from graphsched.games.evaluation import Evaluation
 from graphsched.games.history import GameHistory
+from tests.games import cases
 
 SHAPE = (2, 3)
 ONES = np.ones(SHAPE)
@@ -83,3 +85,36 @@ def test_a_run_that_got_no_payoff_does_not_block_the_next(path):
         history.record(history.submit(ONES, ONES, 0), Evaluation(None, error="a bug"))
     with GameHistory(SHAPE, path) as history:
         assert len(history) == 0
+
+
+def test_ema_lambda_is_the_weight_of_each_action_and_must_match_on_resuming(path):
+    with GameHistory(SHAPE, path, ema_lambda=0.25) as history:
+        submit_three(history)
+    # 0.5 -> 3/8 -> 9/32 + 1/12 -> 3/4 of that + 1/6
+    assert history.belief == pytest.approx(ONES * (0.75 * (9 / 32 + 1 / 12) + 1 / 6))
+    with pytest.raises(InputError, match=r"another ema_lambda \(0.25, not 0.05\)"):
+        GameHistory(SHAPE, path, resume=True)
+    with pytest.raises(InputError, match="ema_lambda: must be above 0"):
+        GameHistory(SHAPE, ema_lambda=0)
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_two_runs_cannot_share_a_file_under_any_name(path, resume):
+    link = path.with_name("link.jsonl")
+    link.symlink_to(path)
+    with GameHistory(SHAPE, path) as history:
+        for name in (path, link):
+            with pytest.raises(InputError, match="is in use by another run"):
+                GameHistory(SHAPE, name, resume=resume)
+        submit_three(history)
+    with GameHistory(SHAPE, link, resume=True) as history:
+        assert len(history) == 3
+
+
+def test_prices_never_replace_a_history(path):
+    options = {"method": "markup", "evaluator": cases.duopoly, "verify_evaluations": 0}
+    result = graphsched.solve("pricing", cases.DUOPOLY, history=path, **options)
+    content = path.read_bytes()
+    with pytest.raises(InputError, match="is the history of a run"):
+        result.save(path)
+    assert path.read_bytes() == content
