@@ -82,17 +82,21 @@ def print_features(rows: Sequence[Mapping[str, str]]) -> None:
 
 
 def _print_as_columns(lists: Mapping[str, list[Any]]) -> None:
-    """Print one table of the first list of names, such as a game's agents, and the lists of its length."""
-    names = next((items for items in lists.values() if isinstance(items[0], str)), None)
-    if names is None:
+    """Print one table of the first list of names, such as a game's agents, and the lists of its length.
+
+    Each matrix with a row for each name then gets a table of its own, whose columns count from 1.
+    """
+    key = next((header for header, items in lists.items() if isinstance(items[0], str)), None)
+    if key is None:
         return
-    columns = {}
-    for header, items in lists.items():
-        if len(items) == len(names) and np.ndim(items) == 1:
-            columns[header] = items
-        elif len(items) == len(names) and np.ndim(items) == 2:  # Each cell holds a whole row of the matrix.
-            columns[header] = [" ".join(f"{_format_value(value):<7}" for value in row) for row in items]
+    names = lists[key]
+    aligned = {header: items for header, items in lists.items() if len(items) == len(names)}
+    columns = {header: items for header, items in aligned.items() if np.ndim(items) == 1}
     print_table({header: cells[row] for header, cells in columns.items()} for row in range(len(names)))
+    for header, items in aligned.items():
+        if np.ndim(items) == 2:
+            numbered = ({str(column): value for column, value in enumerate(row, 1)} for row in items)
+            print_table(({key: name, **row} for name, row in zip(names, numbered, strict=True)), title=header)
 
 
 def _print_violations(violations: Sequence[str]) -> None:

@@ -20,6 +20,7 @@ import cloudpickle
 import numpy as np
 
 from graphsched.core.errors import InputError
+from graphsched.core.stopping.signals import cut_short_by_signal, stop_requested
 from graphsched.games.evaluation import (
     Evaluation,
     EvaluationStoppedError,
@@ -54,13 +55,22 @@ class EvaluationWorker(Protocol):
 
 
 class InProcessWorker:
-    """Evaluates in the calling thread. That is the cheapest, but it survives neither a crash nor a hang."""
+    """Evaluates in the calling thread. That is the cheapest, but it survives neither a crash nor a hang.
+
+    A signal ends the evaluator by a KeyboardInterrupt, unless its attribute `polls_stop` is true.
+    """
 
     def __init__(self, evaluator: Evaluator | NamedEvaluator) -> None:
         self._evaluator = evaluator
 
     def evaluate(self, unscaled_actions: np.ndarray, keep_waiting: KeepWaiting) -> Evaluation:
-        return _import_and_evaluate(self._evaluator, unscaled_actions)
+        if getattr(self._evaluator, "polls_stop", False):
+            return _import_and_evaluate(self._evaluator, unscaled_actions)
+        with cut_short_by_signal():
+            result = _import_and_evaluate(self._evaluator, unscaled_actions)
+        if stop_requested():  # Even if it returned, it may have caught the exception and made up an answer.
+            raise EvaluationStoppedError
+        return result
 
     def close(self) -> None:
         """Do nothing, since nothing is held."""

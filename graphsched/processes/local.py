@@ -136,10 +136,7 @@ class WorkerProcess:
             # An idle process exits by itself when its pipe closes, and so flushes what it has written.
             self._process.join(_EXIT_GRACE_S)
         if self._process.is_alive():
-            if self._kill_at_once:
-                kill_process_tree(self._process)
-            else:
-                os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            kill_process_tree(self._process)  # With its descendants, such as an evaluator's simulator.
             self._process.join()
 
     def _start(self) -> None:

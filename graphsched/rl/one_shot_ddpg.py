@@ -11,8 +11,8 @@ without exploration noise. The networks work on scaled actions, which are differ
 action in units of about the initial noise. The three learners differ only in what an agent sees.
 
 An action's 0 and 1 are the agent's lowest and highest choice, such as the ends of its range of prices. An
-*experience* is one evaluation: a belief, the joint action that was tried at it, and the payoffs. A payoff is
-standardised by subtracting its mean during the warm-up, and dividing by its standard deviation there.
+*experience* is one evaluation: a belief, the joint action that was tried at it, the payoffs, and the next
+belief. A payoff is standardised by its mean and its standard deviation during the warm-up.
 """
 
 from collections.abc import Callable
@@ -70,6 +70,8 @@ FROM_A_MODEL = LearnerSettings(noise=0.02, noise_floor=0.01, actor_rate=1e-3)
 
 _ACTION_UNIT_OVER_NOISE = 1.25
 """A scaled action of 1 is this many standard deviations of the initial noise."""
+_DENSE_ACTION_UNIT = 0.25
+"""Dense actors give scaled actions from -2 to 2, which must cover the whole range whatever the noise."""
 # Adam's decay rates for its averages of the gradient and of its square.
 _CRITIC_BETAS = (0.9, 0.99)
 _ACTOR_BETAS = (0.5, 0.99)
@@ -131,7 +133,8 @@ class OneShotDDPG:
         self.spread: np.ndarray | None = None
         self._rng = np.random.default_rng(seed)
         self._start_action = torch.tensor(np.full(shape, 0.5) if start is None else start)
-        self._action_unit = _ACTION_UNIT_OVER_NOISE * settings.noise
+        is_dense = settings.networks == "dense"
+        self._action_unit = _DENSE_ACTION_UNIT if is_dense else _ACTION_UNIT_OVER_NOISE * settings.noise
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self._networks = self._build_networks(schema, graph, shape)
@@ -141,8 +144,10 @@ class OneShotDDPG:
         self._actor_optimizer = torch.optim.Adam(
             self._networks.actor.parameters(), settings.actor_rate, betas=_ACTOR_BETAS, fused=True
         )
-        # The replay buffer is a ring of three arrays, each [settings.replay, agents, periods].
-        self._beliefs, self._actions, self._payoffs = np.zeros((3, settings.replay, *shape))
+        # The replay buffer is a ring of four arrays, each [settings.replay, agents, periods].
+        self._beliefs, self._actions, self._payoffs, self._next_beliefs = np.zeros(
+            (4, settings.replay, *shape)
+        )
         self._stored_count = 0
         self._payoffs_are_by_period = True
         self._warm_up_mean = np.zeros(shape)
@@ -188,19 +193,28 @@ class OneShotDDPG:
         """Return the exploration noise to its initial size."""
         self.noise = self.settings.noise
 
-    def store(self, belief: np.ndarray, action: np.ndarray, payoffs: np.ndarray) -> None:
+    def store(
+        self,
+        belief: np.ndarray,
+        action: np.ndarray,
+        payoffs: np.ndarray,
+        next_belief: np.ndarray | None = None,
+    ) -> None:
         """Add an experience to the replay buffer.
 
         Args:
             belief: [agents, periods]: the belief that the action was chosen at.
             action: [agents, periods]: the joint action that was evaluated.
             payoffs: [agents], or [agents, periods], from which a critic learns far more.
+            next_belief: [agents, periods]: the next observation, or None for `belief`. With the discount 0,
+                no target depends on it.
         """
         if payoffs.ndim != 2:
             self._payoffs_are_by_period = False
             payoffs = payoffs[:, None] / action.shape[1]
         row = self._stored_count % self.settings.replay
         self._beliefs[row], self._actions[row], self._payoffs[row] = belief, action, payoffs
+        self._next_beliefs[row] = belief if next_belief is None else next_belief
         self._stored_count += 1
         if self._stored_count == self.settings.warm_up:
             warm_up_payoffs = self._payoffs[: self._stored_count]
@@ -304,7 +318,7 @@ def _sum_over_periods(payoffs: Tensor) -> Tensor:
 
 def _gradient_step(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
     if not loss.isfinite():
-        raise DivergenceError("learning diverged: a loss is not finite; try lower learning rates")
+        raise DivergenceError("the learner's loss is not finite")
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

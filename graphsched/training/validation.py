@@ -63,6 +63,7 @@ class Validator:
             env.step([record.actions for record in records])
         # `objectives()` and `lengths` have one entry for each episode.
         score = self._score(env.objectives(), [env.solution(episode) for episode in range(len(env.lengths))])
+        raise_if_stop_requested()  # A signal cuts a game's checks short, and leaves it without a score.
         ratio = score / self._baseline_score if self._baseline_score else float("nan")
         return {"validation": score, "baseline": self._baseline_score, "validation_ratio": ratio}
 

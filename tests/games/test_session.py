@@ -126,3 +126,13 @@ def test_no_sample_but_the_first_is_checked_after_the_time_limit():
     options = {"method": "policy", "verify_evaluations": 10_000}
     one = graphsched.solve("pricing", **options).metrics
     assert graphsched.solve("pricing", samples=4, time_limit=0, **options).metrics == one
+
+
+def test_a_signal_ends_a_slow_function_that_runs_in_this_process():
+    def evaluator(prices):
+        signal.raise_signal(signal.SIGTERM)
+        pytest.fail("the evaluation went on")
+
+    with stop_on_signals():
+        metrics = graphsched.solve("pricing", cases.DUOPOLY, method="spsa", evaluator=evaluator).metrics
+    assert (metrics["status"], metrics["evaluations"]) == ("unverified", 0)

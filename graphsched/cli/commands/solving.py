@@ -113,7 +113,9 @@ def check(
     **options: Any,
 ) -> None:
     """Verify a solution and compute its cost. Give the problem's flags as they were for solve."""
-    report = solving.check(problem, source, solution, **options)
+    with solving_progress():  # A game's check may take minutes.
+        PROGRESS.begin("check")
+        report = solving.check(problem, source, solution, **options)
     print_summary(_report_summary(problem, report), as_json)
     raise typer.Exit(0 if report.feasible else 1)
 

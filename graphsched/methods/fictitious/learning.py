@@ -27,6 +27,7 @@ from graphsched.games.settings import GameMethodSettings
 from graphsched.methods.fictitious.assembly import build_trainer
 from graphsched.methods.fictitious.trainer import GameTrainer, ReviewPoint
 from graphsched.nn.runner import torch_threads
+from graphsched.rl.guards import DivergenceError
 from graphsched.rl.one_shot_ddpg import OneShotDDPG
 
 _CHECK_SPACING = 1.3
@@ -67,7 +68,7 @@ def learn_equilibrium(
     try:
         with torch_threads(1):
             estimate = training.run()
-    except FloatingPointError as error:
+    except DivergenceError as error:
         trainer.finish()
         divergence = (
             f"after {trainer.evaluations:,} evaluations, {error}; these {game.action_noun} are from "

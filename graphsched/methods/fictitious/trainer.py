@@ -32,6 +32,7 @@ from graphsched.games.pool import CallBudget, ParallelEvaluatorPool
 from graphsched.games.settings import LEARN_EVERY
 from graphsched.methods.fictitious.algorithm import Algorithm, store_of
 from graphsched.methods.fictitious.nashconv import CriticReview, NashConvChecker
+from graphsched.rl.guards import DivergenceError
 
 LAST_NOISE_RESET = 0.7
 """The share of the run after which the noise is not reset. By then the actions stand still because the
@@ -131,7 +132,7 @@ class GameTrainer:
 
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row failed.
-            FloatingPointError: The learner has diverged.
+            DivergenceError: The learner has diverged.
         """
         for _ in self.play():
             pass
@@ -147,7 +148,7 @@ class GameTrainer:
 
         Raises:
             InputError: The evaluator's answer has the wrong form, or too many evaluations in a row failed.
-            FloatingPointError: The learner has diverged: an action or a Q-value is not finite.
+            DivergenceError: The learner has diverged: an action or a Q-value is not finite.
         """
         store = store_of(self.algorithm)
         with contextlib.suppress(EvaluationStoppedError):
@@ -237,5 +238,5 @@ class GameTrainer:
 def _finite(values: np.ndarray, name: str) -> np.ndarray:
     """Return the learner's output, unless it shows that the learner has diverged."""
     if not np.isfinite(values).all():
-        raise FloatingPointError(f"the learner's {name} are not finite")
+        raise DivergenceError(f"the learner's {name} are not finite")
     return values

@@ -117,5 +117,8 @@ def test_the_manuals_learner_finds_the_equilibrium():
 def test_the_built_in_learners_are_algorithms_and_an_incomplete_class_is_not():
     problem = get_problem("pricing")
     graph = problem.graph(graphsched.read("pricing", cases.DUOPOLY))
-    assert isinstance(MADDPG(problem.schema, graph, SHAPE), Algorithm)
-    assert not isinstance(object(), Algorithm)
+    learner = MADDPG(problem.schema, graph, SHAPE, start=np.full(SHAPE, 0.9))
+    assert isinstance(learner, Algorithm) and not isinstance(object(), Algorithm)
+    with GameHistory(SHAPE) as history:
+        train(learner, history, evaluations=1)
+    assert learner._next_beliefs[0] == pytest.approx(np.full(SHAPE, 0.95 * 0.5 + 0.05 * 0.9))

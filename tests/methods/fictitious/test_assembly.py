@@ -122,3 +122,16 @@ def test_a_learner_that_diverges_stops_with_one_message_and_finite_prices():
     assert message.startswith("diverged: after 15 evaluations") and "not finite" in message
     assert not result.feasible and result.claims_feasible
     assert len(calls) == 15 and np.isfinite(calls).all() and np.isfinite(result.metrics["prices"]).all()
+
+
+def test_little_noise_does_not_confine_the_references_actors():
+    result = solve(
+        evaluator=lambda prices: prices.sum(axis=1),
+        preset="reference",
+        noise_start=0.01,
+        evaluations=150,
+        learn_every=1,
+        nashconv_warmup=999,
+    )
+    # Each payoff rises with the price. Two units of 1.25 deviations would end at 0.525.
+    assert np.mean(result.metrics["prices"]) > 0.6 * cases.MAX_PRICE

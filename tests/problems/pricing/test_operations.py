@@ -223,3 +223,12 @@ def test_the_files_of_your_own_evaluator_are_inputs(write, monkeypatch):
     monkeypatch.setattr("graphsched.problems.pricing.formats.instances.record_input", recorded.add)
     graphsched.read("pricing", cases.DUOPOLY, evaluator=f"{main}:f")
     assert recorded == {helper, main}
+
+
+def test_the_command_prints_a_table_by_period_for_each_quantity(capsys):
+    assert run("solve", "pricing", "--method", "markup", "--verify-evaluations", "1") == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    for title in ("prices", "vehicles", "wait_s", "profit"):
+        header, _, *rows = lines[lines.index([title]) + 1 :][:5]
+        assert header == ["stations", "1", "2", "3", "4"]
+        assert [row[0] for row in rows] == ["market", "depot", "harbour"]

@@ -116,6 +116,9 @@ class TrafficEvaluator:
         InputError: If the market has no road network.
     """
 
+    polls_stop = True
+    """It heeds signals itself, because an exception inside a kernel's call can crash the process."""
+
     def __init__(self, market: Market) -> None:
         network, terms = require_network(market), market.terms
         self._network = network
