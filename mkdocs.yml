@@ -13,15 +13,20 @@ nav:
   - Using it:
       - Commands and Python: usage.md
       - Training: training.md
+      - Learners: learners.md
       - Features and encoders: features.md
+      - Evaluation: evaluation.md
       - Studies and datasets: studies.md
       - Extending: extending.md
+      - Your own networks: networks.md
+      - Gymnasium environments: environments.md
   - Problems:
       - Workflows: workflow.md
       - Edge batching: edge.md
       - Pricing: pricing.md
       - Timetabling: timetable.md
       - Job shop: jobshop.md
+      - Reference formulations: reference.md
   - File formats:
       - Workflows and all files: formats.md
       - Edge batching: edge-formats.md
@@ -29,6 +34,8 @@ nav:
   - API reference:
       - graphsched: api/graphsched.md
       - graphsched.core: api/core.md
+      - graphsched.nn: api/networks.md
+      - graphsched.rl.learner: api/learner.md
       - graphsched.problems: api/problems.md
       - graphsched.methods.fictitious: api/fictitious.md
   - Background:

@@ -78,10 +78,13 @@ def training(subject: Trainer) -> float:
     return rate(work)
 
 
-def score_one_by_one(policy: Policy, rollout: Rollout, selected: np.ndarray) -> ScoredActions:
+def score_one_by_one(
+    policy: Policy, rollout: Rollout, selected: np.ndarray, with_critic: bool
+) -> ScoredActions:
     """Do what `ppo.score_actions` does, with a pass of the encoder for each decision."""
     parts = [
-        score_actions(policy, rollout, np.arange(len(selected)) == row) for row in np.flatnonzero(selected)
+        score_actions(policy, rollout, np.arange(len(selected)) == row, with_critic)
+        for row in np.flatnonzero(selected)
     ]
     rows, *tensors = zip(*parts, strict=True)
     return ScoredActions(np.concatenate(rows), *map(torch.cat, tensors))

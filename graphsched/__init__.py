@@ -27,6 +27,7 @@ from graphsched.core import (
 )
 from graphsched.methods.pareto import Front
 from graphsched.methods.result import Result
+from graphsched.rl.guards import DivergenceError
 from graphsched.studies.evaluation.outcome import Evaluation
 from graphsched.studies.outcome import Study
 
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Comparison",
+    "DivergenceError",
     "Evaluation",
     "Front",
     "InputError",

@@ -6,6 +6,7 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from graphsched.core import register
+from tests.games.untimed import untimed_checks  # noqa: F401
 from tests.toy import Relay
 
 settings.register_profile(

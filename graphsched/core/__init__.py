@@ -8,7 +8,8 @@ The networks, learners, studies and commands work from these names alone.
   `EdgeType`.
 - A `Graph` with its `Edges` holds one instance's arrays. `per_instance` caches such a thing.
 - An `Env` plays episodes: it gives `Decisions`, takes `Actions`, and returns the rewards in an `Outcome`. A
-  `RelationalEnv` also gives `LiveEdges`, and a `GraphEnv` the current graphs as a `GraphBatch`.
+  `RelationalEnv` also gives `LiveEdges`, and a `GraphEnv` the current graphs as a `GraphBatch`. A
+  `GuidedEnv` can follow a solution, for imitation.
 - A `Method` is a way to solve. It gets a `Request` with the instance and the settings, and returns an
   `Answer` with the solution. A `Budget` tells a search when to stop.
 - `read_text` and `write_atomic` read and write files, and `read_rows` and `write_rows` a solution as a table.
@@ -27,6 +28,7 @@ from graphsched.core.env import (
     Env,
     GraphBatch,
     GraphEnv,
+    GuidedEnv,
     LiveEdges,
     Outcome,
     RelationalEnv,
@@ -64,6 +66,7 @@ __all__ = [
     "Graph",
     "GraphBatch",
     "GraphEnv",
+    "GuidedEnv",
     "InputError",
     "InputWarning",
     "LiveEdges",

@@ -1,8 +1,8 @@
 """The table of solution methods by name.
 
 A problem has each method of `LIBRARY_METHODS` whose needs it meets, and then its `Problem.own_methods`.
-The first is its default. Modules that import torch are imported inside the functions that run them, because
-that takes seconds, and the baselines do without it.
+The first is its default, unless `Problem.default_method` names another. Modules that import torch are
+imported inside the functions that run them, because that takes seconds, and the baselines do without it.
 
 A `Request` is one call of a method, with the user's `settings`, `samples` (the passes to take the best of)
 and `time_limit_s` (None if there is none). Its `load_model` gives the user's model, or else the shipped one.

@@ -15,7 +15,7 @@ from graphsched.core.env import Actions, Decisions, Env, GraphEnv, RelationalEnv
 from graphsched.core.schema import Graph
 from graphsched.nn.ablation import FeatureMask, shuffle_edges, shuffle_live_edges
 from graphsched.nn.distribution import sample
-from graphsched.nn.fast.head import CompiledHead
+from graphsched.nn.heads.head import Scorer
 from graphsched.nn.policy import Policy
 from graphsched.nn.refresh import InstanceGraphs, StateGraphs
 
@@ -89,12 +89,12 @@ class PolicyRunner:
             seen_graphs = list(shuffle_edges(graphs, shuffle_rng)) if shuffle_rng else graphs
             self._encoded = InstanceGraphs(policy, env, seen_graphs, learning)
         # One for each role. Per-agent heads, GPUs and graphs that follow the state run in torch instead.
-        self._compiled_heads: list[CompiledHead] = []
+        self._compiled_heads: list[Scorer] = []
         # `policy.agents` is empty if each role has one head, which its agents share.
         if not policy.agents and policy.device.type == "cpu" and not follows_state:
             encoding = self._encoded.encoding
             self._compiled_heads = [
-                CompiledHead(head, cache, encoding.node_offsets, self._with_critic)
+                head.compiled(cache, encoding.node_offsets, self._with_critic)
                 for (head,), (cache,) in zip(policy.role_heads, encoding.caches, strict=True)
             ]
 

@@ -14,7 +14,6 @@ import tomli_w
 import graphsched
 from benchmarks.known_games import NoisyEvaluator, black_box_game, edgeworth
 from tests.games import cases
-from tests.games.untimed import untimed_checks  # noqa: F401
 
 TOLERANCE = 0.01
 

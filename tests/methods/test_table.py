@@ -59,7 +59,7 @@ def extend(monkeypatch):
         ("edge", ["policy", "shuffled-edges", "active-search"]),
         ("pricing", ["maddpg", "mfddpg", "iddpg", "policy"]),
         ("timetable", ["search", "policy", "shuffled-edges", "active-search", "hierarchical"]),
-        ("jobshop", ["policy", "shuffled-edges", "active-search"]),
+        ("jobshop", ["search", "policy", "shuffled-edges", "active-search"]),
     ],
 )
 def test_a_problem_has_the_methods_whose_needs_it_meets_and_then_its_own(problem, library_methods):

@@ -160,7 +160,8 @@ def test_a_method_stays_within_the_data_when_heft_does(solve, method):
     crawler = '[[hosts]]\nname="g"\nmips=9\nidle_watts=0\npeak_watts=0\ncarbon=1\n'
     crawler += '[[vms]]\nname="w"\nhost="g"\nmips=9'
     assert (
-        solve(CLUSTER + crawler, method=method, carbon_weight=1, time_limit=0.1).metrics["makespan_s"] == 3600
+        solve(CLUSTER + crawler, method=method, carbon_weight=1, iterations=10_000).metrics["makespan_s"]
+        == 3600
     )
 
 

@@ -1,1 +1,0 @@
-from tests.games.untimed import untimed_checks  # noqa: F401
