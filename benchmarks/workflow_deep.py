@@ -1,7 +1,7 @@
 """Train several designs on deep workflows only, where one pass gains least, and compare them there.
 
-Each design has one seed, and a number of updates that takes a few CPU minutes. A cell is the mean objective of
-one greedy pass over `green-heft`'s, with its standard error, on the deep instances of workflow_raw.py.
+Each design has one seed, and a number of updates that takes a few CPU minutes. A cell is the mean objective
+of one greedy pass over `green-heft`'s, with its standard error, on the deep instances of workflow_raw.py.
 """
 
 import argparse
