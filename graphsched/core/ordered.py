@@ -2,19 +2,43 @@
 
 In timetabling, for example, each class is an agent that takes a time and a room at its turn. An early turn
 gives it more choice, and at a late one it may have no feasible action left. A problem that follows this
-protocol gets the method `hierarchical` (`methods/order_learning.py`), which looks for a good order.
+protocol gets the method `hierarchical` (`methods/order_learning/`), which looks for a good order.
 
 Agents are numbered from 0, and an *order* is an integer array [agents] with those numbers in turn order.
 """
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from graphsched.core.env import Env
 from graphsched.core.problem import InstanceT, Problem, SolutionT
+from graphsched.core.settings import Settings
+
+Preset = Literal["default", "reference"]
+"""The two Schedulers, which are the Q-learners that choose the order."""
+MoveKind = Literal["insertion", "swap"]
+"""How an agent reaches a new position: those in between shift by one, or it trades with the one there."""
+
+
+class OrderSettings(Settings):
+    """The settings of the method `hierarchical`. None keeps the value of the preset."""
+
+    passes: int = Field(default=100, ge=1)
+    """How many passes of the policy the method hierarchical makes in all. Default 100."""
+    preset: Preset = "default"
+    """How hierarchical learns the order. With reference, it is Q-learning over positions, as first posed."""
+    orders: int | None = Field(default=None, ge=1, le=1000)
+    """The candidate orders in a round of hierarchical. Default 1, and 4 under --preset reference."""
+    epsilon: float | None = Field(default=None, ge=0, le=1)
+    """The share of hierarchical's moves that are random rather than greedy. Default 0.1."""
+    q_rate: float | None = Field(default=None, ge=0, le=1)
+    """The learning rate of hierarchical's Q-table. Default 0.02, and 0.1 under --preset reference."""
+    move_by: MoveKind = "insertion"
+    """How hierarchical moves an agent to its new position in the order. Default insertion."""
 
 
 class Troubles(NamedTuple):
@@ -40,6 +64,12 @@ class OrderedEnv(Env, Protocol):
     def troubles(self, episode: int) -> Troubles:
         """Return what each agent could have gained by an earlier or a later turn."""
 
+    def with_blockers(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> list[int]:
+        """Return the agents, each followed by those that block an action that it would prefer.
+
+        No agent is listed twice. Only the preset "reference" calls this.
+        """
+
     def again(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> "OrderedEnv":
         """Undo some actions of an episode, so that the policy can choose them again.
 
@@ -57,9 +87,9 @@ class OrderedEnv(Env, Protocol):
 class OrderedProblem(Problem[InstanceT, SolutionT]):
     """A problem whose agents take turns.
 
-    Its `method_settings`, the class of its methods' settings, must have the field `passes`: the number of
-    episodes that `hierarchical` may play. `InstanceT` and `SolutionT` are the types of its instances and
-    solutions.
+    Its `method_settings`, the class of its methods' settings, subclasses `OrderSettings`. Any other class
+    must have the field `passes`, and gets the defaults of the rest. `InstanceT` and `SolutionT` are the types
+    of its instances and solutions.
     """
 
     @abstractmethod

@@ -14,9 +14,9 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any, cast
 
-from graphsched.core.errors import InputError
+from graphsched.core.errors import InputError, note
 from graphsched.core.method import Answer, Method, Request
-from graphsched.core.ordered import OrderedProblem
+from graphsched.core.ordered import OrderedProblem, OrderSettings
 from graphsched.core.problem import Problem
 from graphsched.core.stopping.budget import Budget
 from graphsched.core.stopping.clock import PAUSES
@@ -90,15 +90,27 @@ def _run_active_search(request: Request) -> Answer:
 def _run_hierarchical(request: Request) -> Answer:
     """Decode the policy many times, while Q-learning chooses the order in which the agents act."""
     model = request.load_model()
-    from graphsched.methods.order_learning import learn_order
+    from graphsched.methods.order_learning import learn_order, scheduler_settings
 
     # The agents of an `OrderedProblem` take turns. Its setting `passes` is the most episodes to play.
     problem = cast(OrderedProblem[Any, Any], request.problem.with_features(model.features))
-    limit_s = math.inf if request.time_limit_s is None else request.time_limit_s
-    passes = request.settings.passes
-    if request.iterations is not None:
-        passes = min(passes, max(request.iterations, 1))
-    return Answer(learn_order(problem, request.instance, model, passes, limit_s, request.rng))
+    user, iterations = request.settings, request.iterations
+    if not isinstance(user, OrderSettings):  # A problem's own settings need only have `passes`.
+        user = OrderSettings(passes=user.passes)
+    if iterations is not None and iterations > user.passes:
+        note(f"hierarchical ends after {user.passes:,} passes; for more iterations, raise --passes too")
+    solution = learn_order(
+        problem,
+        request.instance,
+        model,
+        passes=user.passes if iterations is None else min(user.passes, iterations),
+        # The passes bound the work, so the problem's default time limit does not apply.
+        seconds=math.inf if request.time_limit_s is None else request.budget().seconds,
+        rng=request.rng,
+        settings=scheduler_settings(user),
+        paced_by_clock=iterations is None,
+    )
+    return Answer(solution)
 
 
 def _has_search(problem: Problem[Any, Any]) -> bool:

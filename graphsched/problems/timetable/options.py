@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import Field, InstanceOf, field_validator
 
 from graphsched.core.errors import InputError, unknown, warn
+from graphsched.core.ordered import OrderSettings
 from graphsched.core.settings import Settings
 from graphsched.io.paths import example
 from graphsched.problems.timetable.check import check, placements
@@ -40,13 +41,11 @@ class Options(Settings):
         return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-class MethodSettings(Settings):
-    """The settings of the methods `search` and `hierarchical`."""
+class MethodSettings(OrderSettings):
+    """The setting of the method `search`, beside those of `hierarchical`."""
 
     start: Literal["policy", "greedy", "random"] = "policy"
     """The method whose timetable search starts from. Default policy."""
-    passes: int = Field(default=100, ge=1)
-    """How many passes of the policy over the classes the method hierarchical makes. Default 100."""
 
 
 def read_with(source: Any, options: Options) -> Term:

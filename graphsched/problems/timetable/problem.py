@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from graphsched.core.errors import note
 from graphsched.core.features import Tier
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Report
@@ -142,6 +143,8 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
     def search_start(
         self, instance: Term, settings: MethodSettings, rng: np.random.Generator
     ) -> Timetable | None:
+        if settings.preset == "reference":
+            note("--preset reference changes only --method hierarchical, and not search")
         # `initial` is the user's own timetable, or None. `settings.start` is "policy" or the name of a
         # baseline.
         if instance.initial is not None or settings.start == "policy":

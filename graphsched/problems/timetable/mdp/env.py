@@ -5,8 +5,8 @@ An episode is one *pass* over the classes (see `episode`). The policy that plays
 Observation: The acting class, and its candidates: exactly the pairs of a time and a room that break no hard
     rule with the classes placed so far.
 Action: One of the candidates. A class that has none stays unplaced, and the pass goes on.
-Reward: One stream for each episode, in units of a cost that one class's choice usually decides.
-    `EnvSettings` has its two forms.
+Reward: `EnvSettings` has its two forms. Under `cost`, an episode's classes share one reward stream. Under
+    `reference`, each class has its own, and an episode's streams are in the order of the instance's classes.
 End: After the last class's turn. The students are then moved to suit the timetable.
 
 A `PlacementPass` is one episode. Its `choose` takes a candidate and returns the `cost` reward. Its
@@ -37,16 +37,18 @@ class EnvSettings(Settings):
     """The [env] table of a timetabling recipe."""
 
     reward: Literal["cost", "reference"] = "cost"
-    """`cost` charges each added cost, and 60 units for an unplaced class, as soon as forward checking
-    foresees it. `reference` pays once, at the end, and ignores the cost if all classes are placed."""
+    """`cost` charges the team each added cost, and 60 units for an unplaced class, as soon as forward
+    checking foresees it. A unit is a cost that one class's choice usually decides. `reference` pays each
+    class its own reward, unscaled, at the end. It ignores the cost if all classes are placed."""
 
 
 class VectorEnv:
     """Steps several passes in lockstep, under the protocol `graphsched.core.Env`.
 
     `observe` returns the decision of each running pass, all of the only role, 0. `step` takes the position of
-    a candidate for each, and returns every episode's reward and discount, which is 0 once it has ended.
-    `live_edges` gives those decisions' conflict edges, and `live` the live features of an episode's classes.
+    a candidate for each, and returns every stream's reward and every episode's discount, which is 0 once it
+    has ended. `live_edges` gives those decisions' conflict edges, and `live` the live features of an
+    episode's classes.
 
     Attributes:
         passes: The pass of each episode.
@@ -56,9 +58,11 @@ class VectorEnv:
 
     def __init__(self, passes: Sequence[PlacementPass], settings: EnvSettings) -> None:
         self.passes = passes
-        self.stream_episode = np.arange(len(passes))
         self.lengths = np.array([len(each.term.classes) for each in passes])
         self._pays_reference_reward = settings.reward == "reference"
+        stream_counts = self.lengths if self._pays_reference_reward else np.ones(len(passes), np.int64)
+        self.stream_episode = np.repeat(np.arange(len(passes)), stream_counts)
+        self._first_stream = offsets_of(stream_counts)
         self._running = [episode for episode, each in enumerate(passes) if each.candidate_count]
 
     def observe(self) -> list[Decisions]:
@@ -67,12 +71,13 @@ class VectorEnv:
         passes = [self.passes[episode] for episode in self._running]
         observations = [each.observation for each in passes]
         episodes = np.array(self._running)
+        agents = np.array([each.acting_class for each in passes])
         decisions = Decisions(
             role=0,
             episode=episodes,
             # Each decision's reward stream, and then the node that acts.
-            stream=episodes,
-            agent=np.array([each.acting_class for each in passes]),
+            stream=self._first_stream[episodes] + agents if self._pays_reference_reward else episodes,
+            agent=agents,
             context=np.array([each.context for each in observations]),
             state=np.array([each.critic_features for each in observations]),
             # `offsets` groups the candidates, which are the rows of `nodes` and `features`, by decision.
@@ -83,16 +88,18 @@ class VectorEnv:
         return [decisions]
 
     def step(self, actions: Sequence[Actions]) -> Outcome:
-        reward, discount = np.zeros((2, len(self.passes)))
+        reward, discount = np.zeros(len(self.stream_episode)), np.zeros(len(self.passes))
         for episode, choice in zip(self._running, actions[0].choice.tolist(), strict=True):
             own_pass = self.passes[episode]
             if not 0 <= choice < own_pass.candidate_count:
                 raise ValueError("each running episode needs the position of one of its candidates")
-            reward[episode] = own_pass.choose(choice)
+            cost_reward = own_pass.choose(choice)
             goes_on = own_pass.candidate_count > 0
             discount[episode] = goes_on
-            if self._pays_reference_reward:
-                reward[episode] = 0.0 if goes_on else _reference_reward(own_pass)
+            if not self._pays_reference_reward:
+                reward[episode] = cost_reward
+            elif not goes_on:
+                reward[self.stream_episode == episode] = _reference_rewards(own_pass)
         self._running = [episode for episode in self._running if discount[episode]]
         return Outcome(reward, discount)
 
@@ -116,28 +123,26 @@ class VectorEnv:
         return to_timetable(self.passes[episode].term, self.passes[episode].result)
 
 
-def _reference_reward(ended_pass: PlacementPass) -> float:
-    """Return the mean over the classes of their rewards in the reference formulation.
+def _reference_rewards(ended_pass: PlacementPass) -> np.ndarray:
+    """Return float64 [classes]: each class's reward in the reference formulation, in the objective's unit.
 
-    Let Pmax be the cost of a class's dearest time plus that of its dearest room. An unplaced class gets
-    -Pmax. A placed one gets Pmax - (the share of classes unplaced) * (the timetable's cost without its
-    students).
+        unplaced:  -Pmax
+        placed:     Pmax - |U| / |L| * cost
+
+    Pmax is the class's largest option penalty: the weighted penalty of its dearest time plus that of its
+    dearest room. U are the unplaced classes and L all classes. `cost` is the timetable's weighted time, room
+    and distribution penalties, without the students' conflicts. Nothing is scaled or squashed.
     """
-    arrays = arrays_of(ended_pass.term)
+    term = ended_pass.term
+    arrays = arrays_of(term)
     placements = placements_of(ended_pass.partial)
     without_students = empty_timetable(arrays)
     # This places the classes, and sums the objective in the timetable's one row of `counters`.
     add_placements(arrays, without_students, placements)
     cost = without_students.counters["cost"][0]
-    max_costs = _max_by_class(arrays.time_options, len(placements))
-    max_costs += _max_by_class(arrays.room_options, len(placements))
-    is_placed = placements["time_option"] != UNPLACED
-    rewards = np.where(is_placed, max_costs - (1 - is_placed.mean()) * cost, -max_costs)
-    return float(rewards.mean() / ended_pass.domains.unit)
-
-
-def _max_by_class(options: np.ndarray, class_count: int) -> np.ndarray:
-    """Return the largest cost among each class's rows of an option table, where `owner` is the class."""
-    max_costs = np.zeros(class_count)
-    np.maximum.at(max_costs, options["owner"], options["cost"])
-    return max_costs
+    # A class's `times` and `rooms` map its options to their penalties.
+    dearest_times = np.array([max(each.times.values(), default=0) for each in term.classes])
+    dearest_rooms = np.array([max(each.rooms.values(), default=0) for each in term.classes])
+    max_penalties = term.weights.time * dearest_times + term.weights.room * dearest_rooms
+    is_unplaced = placements["time_option"] == UNPLACED
+    return np.where(is_unplaced, -max_penalties, max_penalties - is_unplaced.mean() * cost)

@@ -59,7 +59,8 @@ class ReorderingEnv(VectorEnv):
     """Passes in given orders, which follow the protocol `core.ordered.OrderedEnv`.
 
     For an ended episode, `standing` gives its unplaced classes and its objective, and `troubles` its classes'
-    regrets. `again` starts a repair pass for the given classes (`agents`), their blockers and random others.
+    regrets. `with_blockers` adds their blockers to some classes (`agents`), and `again` starts a repair pass
+    for all those and random others.
     """
 
     def __init__(
@@ -80,21 +81,32 @@ class ReorderingEnv(VectorEnv):
             self._troubles_by_episode[episode] = Troubles(lost=excess_costs, spare=savings)
         return self._troubles_by_episode[episode]
 
+    def with_blockers(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> list[int]:
+        return self._with_blockers(episode, agents, self._state(episode, rng))
+
     def again(self, episode: int, agents: Sequence[int], rng: np.random.Generator) -> "ReorderingEnv":
-        term, old, order = self.passes[episode].term, self.passes[episode].result, self._orders[episode]
-        state = State.from_snapshot(term, old, seed=int(rng.integers(2**62)))
-        excess_costs = self.troubles(episode).lost  # An unplaced class has an infinite one.
-        blocker_costs = np.where(
-            np.isinf(excess_costs), cost_unit(term), _BLOCKER_COST_SHARE * np.maximum(excess_costs, 1)
-        )
-        agents_with_blockers = [
-            class_and_blockers(state.arrays, state.partial, agent, blocker_costs[agent]) for agent in agents
-        ]
-        random_classes = order[rng.random(len(excess_costs)) < _RANDOM_REPAIR_SHARE]
-        without_repeats = dict.fromkeys(itertools.chain(*agents_with_blockers, random_classes))
+        old, order, state = self.passes[episode].result, self._orders[episode], self._state(episode, rng)
+        random_classes = order[rng.random(len(order)) < _RANDOM_REPAIR_SHARE]
+        without_repeats = dict.fromkeys([*self._with_blockers(episode, agents, state), *random_classes])
         acting = np.array(list(without_repeats), np.int64)
         repair_pass = _RepairPass(state, old, order, acting, self.passes[episode].looks_ahead)
         return type(self)([repair_pass], [order], EnvSettings())
+
+    def _state(self, episode: int, rng: np.random.Generator) -> State:
+        """Return the timetable of an ended episode, with a new seed for the kernels' random numbers."""
+        ended_pass = self.passes[episode]
+        return State.from_snapshot(ended_pass.term, ended_pass.result, seed=int(rng.integers(2**62)))
+
+    def _with_blockers(self, episode: int, agents: Sequence[int], state: State) -> list[int]:
+        excess_costs = self.troubles(episode).lost  # An unplaced class has an infinite one.
+        blocker_costs = np.where(
+            np.isinf(excess_costs), cost_unit(state.term), _BLOCKER_COST_SHARE * np.maximum(excess_costs, 1)
+        )
+        groups = (
+            class_and_blockers(state.arrays, state.partial, agent, blocker_costs[agent]).tolist()
+            for agent in agents
+        )
+        return list(dict.fromkeys(itertools.chain(*groups)))
 
 
 class RawReorderingEnv(ReorderingEnv, RawEnv):

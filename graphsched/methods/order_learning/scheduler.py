@@ -1,4 +1,4 @@
-"""The method `hierarchical`: learn, for one instance, the order in which its agents take their turns.
+"""The default Scheduler of `hierarchical`, which learns the order in which an instance's agents take turns.
 
 A *pass* is one greedy episode of the trained policy, in which each agent (in timetabling, a class) acts once.
 Above the policy, the *Scheduler* improves the order by tabular Q-learning (Watkins and Dayan, "Q-learning",
@@ -18,21 +18,17 @@ and is infinite if it had no feasible action; `spare` is what it could save by a
 
 An *order* is an array of the agents' numbers, and a *target* is one of the six new positions: the front, the
 four quarters and the end. A *round* here is one proposal with its passes, and not a step of simultaneous
-decisions. An `OrderedEnv` plays one episode for each given order, and its `again` returns a new environment
-for a replay, in which the named agents, those that block them and some random others choose again.
-`play` runs an environment to its end, with a flag for each episode that makes it greedy.
-`model.env` has the environment settings that the policy was trained under.
+decisions.
 """
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from graphsched.core.ordered import OrderedEnv, OrderedProblem, Troubles
-from graphsched.core.stopping.clock import clock
-from graphsched.nn.model import Model
-from graphsched.nn.runner import play, torch_threads
+from graphsched.core.ordered import Troubles
+from graphsched.methods.order_learning.moves import LEAST_REGRET, draw_agents, move_agent, standardised_last
+from graphsched.methods.order_learning.settings import SchedulerSettings
 
 Trouble = Literal["left out", "too late", "too early", "far too early"]
 """How an agent fared in a pass. It had no feasible action; or else acting last would save it nothing,
@@ -55,9 +51,6 @@ _REORDER_ACTIONS = range(_REPLAY)
 _REPLAY_ACTIONS = range(_REPLAY, _REPLAY + 1)
 _ALL_ACTIONS = range(_REPLAY + 1)
 
-_REPLAY_SHARE = 0.85
-"""Replays are allowed only in this final share of the passes, or of the time. No order alone reproduces the
-result of a replay, so later changes of the order cannot build on it."""
 _REPEAT_PENALTY = 0.5
 """Each time that an agent is moved in the order, all its targets lose this much value, and the chosen one
 three times as much. A replay has no such penalty, since it includes other random agents each time."""
@@ -79,23 +72,6 @@ _GAIN_SCALE = 50
 """A fall of the objective by a 50th of its value earns tanh(1), and larger ones saturate at 1."""
 _NO_CHANGE_PENALTY = 0.2
 """The cost of a round that ends with exactly the standing that it began with."""
-
-
-class SchedulerSettings(NamedTuple):
-    """The hyperparameters of the Scheduler."""
-
-    orders_per_round: int = 1
-    """The number of orders that a round tries. The best of them sets its reward."""
-    movable_agents: int = 12
-    """The number of agents, drawn by their regrets, among which a round chooses. It is the action mask."""
-    moves_per_order: int = 2
-    """The number of those agents that get a new position."""
-    moves_per_replay: int = 12
-    """The number of those agents that are replayed, in a round of replays."""
-    rate: float = 0.02
-    """The learning rate."""
-    epsilon: float = 0.1
-    """The probability that a move is random rather than greedy."""
 
 
 class RoundProposal(NamedTuple):
@@ -174,9 +150,8 @@ class Scheduler:
             before: The standing that the round started from.
             after: The standing of the round's best pass.
         """
-        raw_reward = _raw_reward(before, after)
-        self._raw_rewards.append(raw_reward)
-        reward = (raw_reward - np.mean(self._raw_rewards)) / (np.std(self._raw_rewards) or 1.0)
+        self._raw_rewards.append(_raw_reward(before, after))
+        reward = standardised_last(self._raw_rewards)
         for observation, action in moves:
             values = self.q_table[observation]
             values[action] += self._settings.rate * (reward - values[action])
@@ -186,19 +161,11 @@ class Scheduler:
         count = self._settings.movable_agents
         left_out = np.isinf(troubles.lost)
         if left_out.any():
-            return self._draw_agents(left_out, count)
-        too_early = self._draw_agents(troubles.spare, count // 2)
-        # The small constant lets agents without any regret fill the remaining places.
-        weights = troubles.lost + 1e-9
+            return draw_agents(left_out, count, self._rng)
+        too_early = draw_agents(troubles.spare, count // 2, self._rng)
+        weights = troubles.lost + LEAST_REGRET
         weights[too_early] = 0
-        return too_early + self._draw_agents(weights, count - len(too_early))
-
-    def _draw_agents(self, weights: np.ndarray, max_count: int) -> list[int]:
-        """Draw up to `max_count` different agents, in proportion to their weights [agents]."""
-        count = min(max_count, int(np.count_nonzero(weights)))
-        if not count:
-            return []
-        return self._rng.choice(len(weights), count, replace=False, p=weights / weights.sum()).tolist()
+        return too_early + draw_agents(weights, count - len(too_early), self._rng)
 
     def _choose_move(
         self, agents: list[int], order: list[int], troubles: Troubles, actions: range
@@ -233,8 +200,8 @@ class Scheduler:
     def _reposition(self, agent: int, action: int, order: list[int]) -> None:
         """Move an agent within `order`, to a random position in the action's span."""
         self._move_counts[agent, action] += 1
-        order.remove(agent)
-        order.insert(int(self._rng.uniform(*_TARGET_SPANS[action]) * self._agent_count), agent)
+        target = int(self._rng.uniform(*_TARGET_SPANS[action]) * self._agent_count)
+        move_agent(order, agent, min(target, self._agent_count - 1), self._settings.move_by)
 
 
 def _initial_values(quarter: int, trouble: Trouble) -> np.ndarray:
@@ -263,90 +230,3 @@ def _raw_reward(before: tuple[int, float], after: tuple[int, float]) -> float:
         return 1.0 if left_out_after < left_out_before else 0.0
     relative_gain = max(objective_before - objective_after, 0) / max(abs(objective_before), 1e-9)
     return math.tanh(_GAIN_SCALE * relative_gain)
-
-
-class _FinishedPass(NamedTuple):
-    """An episode that the policy has played to its end."""
-
-    standing: tuple[int, float]
-    """The number of agents that had no feasible action, and the objective."""
-    order: np.ndarray
-    """The order that it was played in. A replay has that of the pass that it started from."""
-    env: OrderedEnv
-    """The environment that holds the episode."""
-    episode: int
-    """Its index in that environment."""
-
-
-def learn_order(
-    problem: OrderedProblem[Any, Any],
-    instance: Any,
-    model: Model,
-    passes: int,
-    seconds: float,
-    rng: np.random.Generator,
-    settings: SchedulerSettings | None = None,
-) -> Any:
-    """Solve an instance with many passes of the policy, in the orders that a new Scheduler proposes.
-
-    Args:
-        problem: The instance's problem.
-        instance: The instance to solve.
-        model: The trained policy, which is not changed.
-        passes: The largest number of passes. The first is in the problem's default order, and always runs.
-        seconds: The wall time after which no further round starts. It may be infinite.
-        rng: The source of all randomness.
-        settings: The Scheduler's hyperparameters, or None for the defaults.
-
-    Returns:
-        The solution of the pass with the best standing.
-    """
-    graph = problem.graph(instance)
-    deadline_s = clock() + seconds
-
-    def play_env(env: OrderedEnv, orders: list[np.ndarray]) -> _FinishedPass:
-        """Play an environment that has an episode for each order, and return the best of them."""
-        greedy = np.ones(len(orders), bool)
-        play(model.policy, env, [graph], greedy, rng)
-        finished = (
-            _FinishedPass(env.standing(episode), order, env, episode) for episode, order in enumerate(orders)
-        )
-        return min(finished, key=lambda finished_pass: finished_pass.standing)
-
-    def play_orders(orders: list[np.ndarray]) -> _FinishedPass:
-        return play_env(problem.ordered_env(instance, orders, model.env), orders)
-
-    with torch_threads(1):  # PyTorch uses one CPU thread meanwhile.
-        # New orders are derived from `current`, which is never a replay. Replays start from `best`.
-        best = current = play_orders([problem.first_order(instance)])
-        scheduler = Scheduler(len(best.order), settings or SchedulerSettings(), rng)
-        passes_left = passes - 1
-        while passes_left > 0 and clock() < deadline_s:
-            may_replay = (
-                passes_left <= _REPLAY_SHARE * passes or deadline_s - clock() < _REPLAY_SHARE * seconds
-            )
-            observed = best if may_replay else current
-            proposal = scheduler.propose(current.order, observed.env.troubles(observed.episode), may_replay)
-            if proposal.replayed_agents:
-                before = best
-                after = play_env(best.env.again(best.episode, proposal.replayed_agents, rng), [best.order])
-            else:
-                before = current
-                after = play_orders(proposal.orders[:passes_left])
-                if _accepts_order(before.standing, after.standing, is_early=not may_replay):
-                    current = after
-            scheduler.learn(proposal.moves, before.standing, after.standing)
-            if after.standing <= best.standing:
-                best = after
-            passes_left -= max(len(proposal.orders), 1)
-    return best.env.solution(best.episode)
-
-
-def _accepts_order(before: tuple[int, float], after: tuple[int, float], is_early: bool) -> bool:
-    """Return whether the next round starts from a new order, given the standings of the old and the new one.
-
-    Placing one left-out agent often displaces another, before both find room. So in the early rounds, while
-    agents are left out, any order that leaves out equally many is accepted, whatever its objective.
-    """
-    left_out_before, left_out_after = before[0], after[0]
-    return after <= before or (is_early and 0 < left_out_after == left_out_before)
