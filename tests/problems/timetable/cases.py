@@ -95,6 +95,36 @@ def _random_distribution(type_name, penalty, class_count, rng):
     return Distribution(type_name, parameters, penalty, classes)
 
 
+def four_classes():
+    """Return an instance for working by hand. A, at its first time, takes the only place that B has.
+
+    C and D, at their first times, break a soft distribution and share a student.
+    """
+    first, second, third, fourth = (Time(1, start, 2, 1) for start in (0, 4, 8, 12))
+    options = {
+        "A": ({first: 1, second: 4}, {0: 2}),
+        "B": ({first: 3}, {0: 1}),
+        "C": ({third: 0, fourth: 5}, {1: 0, 0: 6}),
+        "D": ({third: 0}, {None: 0}),
+    }
+    return Term(
+        name="four",
+        days=1,
+        weeks=1,
+        slots=24,
+        weights=Weights(time=2, room=1, distribution=3, student=5),
+        rooms=(Room("r0", capacity=9, unavailable=()), Room("r1", capacity=9, unavailable=())),
+        travel={},
+        classes=tuple(
+            Class(name, index, limit=3, parent=None, times=times, rooms=rooms)
+            for index, (name, (times, rooms)) in enumerate(options.items())
+        ),
+        courses=tuple(Course(f"k{index}", configs=(((index,),),)) for index in range(4)),
+        distributions=(Distribution("NotOverlap", (), 2, (2, 3)),),
+        students=(Student("s", (2, 3)),),
+    )
+
+
 SMALL = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE problem PUBLIC "-//ITC 2019//DTD Problem Format/EN" "absent.dtd">
 <problem name="small" nrDays="7" slotsPerDay="288" nrWeeks="3">

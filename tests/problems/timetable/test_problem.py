@@ -3,6 +3,8 @@
 import pytest
 
 import graphsched
+from graphsched.core import bundled
+from tests.problems.timetable.cases import four_classes
 from tests.problems.timetable.solving import PROBLEM, generated_terms, solve, standing
 
 
@@ -29,3 +31,11 @@ def test_fine_tuning_on_a_folder_of_ones_own(tmp_path, reward):
     ]
     assert 0 < max(weight_changes) < 0.05
     assert tuned.env == PROBLEM.env_settings(reward=reward)
+
+
+def test_the_reference_recipe_trains_a_selector_that_the_reference_scheduler_can_use(tmp_path):
+    small = {"sizes": ["12"], "ppo": {"instances": 2}, "validation": {"instances": 1}}
+    model = graphsched.train(bundled("train", "reference-timetable.toml"), out=tmp_path, updates=1, **small)
+    assert model.env == PROBLEM.env_settings(reward="reference")
+    result = solve(four_classes(), method="hierarchical", preset="reference", passes=5, model=model)
+    assert result.feasible
