@@ -25,6 +25,8 @@ from graphsched.problems.workflow.shapes import SHAPES
 _BANDWIDTH_MBPS = 1000.0
 """Megabits a second between two hosts."""
 _CURVE_HOURS = 120
+_REFERENCE_CURVE_HOURS = 24
+_REFERENCE_HOSTS = 4
 _TYPICAL_VM_MIPS = 2000
 _SMALLEST_HOST_MIPS = 16000.0
 """A host's power is drawn for this speed, and grows in proportion if its VMs need more."""
@@ -35,6 +37,8 @@ _MIXED_SHAPE_PROBABILITIES = {"layered": 0.15, "gnp": 0.15, "fork-join": 0.1, "d
 class GeneratorSettings(Settings):
     """The flags of `generate workflow`, and the `[generator]` table of a workflow recipe."""
 
+    preset: Literal["reference"] | None = None
+    """reference: 2 to 4 workflows at once, 4 hosts whose curves repeat every 24 hours, and no insertion."""
     shape: Literal["mixed", "layered", "gnp", "fork-join", "deep", "trace"] = "mixed"
     """The kind of DAG. gnp has random edges, deep narrow layers, and trace a real workflow's stages."""
     transfers: float | None = Field(default=None, ge=0)
@@ -47,35 +51,34 @@ class GeneratorSettings(Settings):
     """The share of instances that get a deadline, from just past HEFT's makespan to far beyond it."""
 
 
-def _random_curve(rng: np.random.Generator) -> Curve:
-    """Draw five repeating days of gCO2/kWh. The logarithm has a daily cycle, its harmonic, and weather."""
-    hours = np.arange(_CURVE_HOURS)
+def _random_curve(period_hours: int, rng: np.random.Generator) -> Curve:
+    """Draw whole repeating days of gCO2/kWh. The logarithm has a daily cycle, its harmonic, and weather."""
+    hours = np.arange(period_hours)
     daily_cycle = sum(
         rng.uniform(0, largest_amplitude) * np.sin(2 * np.pi * (hours * cycles_per_day / 24 + rng.random()))
         for cycles_per_day, largest_amplitude in ((1, 0.4), (2, 0.15))
     )
     # Damping the high frequencies of white noise gives spells that last for many hours.
-    spectrum = np.fft.rfft(rng.normal(size=_CURVE_HOURS))
+    spectrum = np.fft.rfft(rng.normal(size=period_hours))
     weather = np.fft.irfft(spectrum / (1 + np.arange(len(spectrum))) ** 1.3)
     weather = (weather - weather.mean()) / weather.std() * rng.uniform(0.05, 0.35)
     typical_intensity = log_uniform(rng, 30, 700)
     return Curve.hourly(np.round(typical_intensity * np.exp(daily_cycle + weather), 1))
 
 
-def _random_host(name: str, vm_mips: float, rng: np.random.Generator) -> Host:
+def _random_host(name: str, vm_mips: float, curve_hours: int, rng: np.random.Generator) -> Host:
     """Draw a host that is fast enough for VMs whose speeds add up to `vm_mips`."""
     mips = max(_SMALLEST_HOST_MIPS, vm_mips)
     base_watts = np.array([rng.uniform(40, 120), rng.uniform(180, 480)])
     idle_watts, dynamic_watts = np.round(base_watts * mips / _SMALLEST_HOST_MIPS)
-    return Host(name, mips, float(idle_watts), float(idle_watts + dynamic_watts), _random_curve(rng))
+    curve = _random_curve(curve_hours, rng)
+    return Host(name, mips, float(idle_watts), float(idle_watts + dynamic_watts), curve)
 
 
-def _random_cluster(vm_count: int, rng: np.random.Generator) -> Cluster:
-    """Draw two to six hosts, each with at least one VM. Speeds are log-normal, and alike within a host."""
-    host_count = min(vm_count, int(rng.integers(2, 7)))
-    host_of_vm = np.sort(
-        np.append(np.arange(host_count), rng.integers(host_count, size=vm_count - host_count))
-    )
+def _random_cluster(vm_count: int, host_count: int, curve_hours: int, rng: np.random.Generator) -> Cluster:
+    """Draw hosts, each with a VM if there are enough. Speeds are log-normal, and alike within a host."""
+    first_vms = np.arange(min(host_count, vm_count))
+    host_of_vm = np.sort(np.append(first_vms, rng.integers(host_count, size=vm_count - len(first_vms))))
     host_log_speed = rng.normal(0, rng.uniform(0, 0.5), host_count)
     log_speed = host_log_speed[host_of_vm] + rng.normal(0, rng.uniform(0.05, 0.5), vm_count)
     mips = np.maximum(100, np.round(_TYPICAL_VM_MIPS * np.exp(log_speed), -2))
@@ -84,7 +87,8 @@ def _random_cluster(vm_count: int, rng: np.random.Generator) -> Cluster:
         rng.choice([4096.0, 8192.0, 16384.0], vm_count) if has_memory_limits else np.full(vm_count, np.inf)
     )
     hosts = [
-        _random_host(f"host-{host}", float(mips[host_of_vm == host].sum()), rng) for host in range(host_count)
+        _random_host(f"host-{host}", float(mips[host_of_vm == host].sum()), curve_hours, rng)
+        for host in range(host_count)
     ]
     vms = [
         Vm(f"vm-{vm}", int(host_of_vm[vm]), float(mips[vm]), float(memory_mb[vm])) for vm in range(vm_count)
@@ -131,8 +135,9 @@ def _random_workflow(
     tasks: int, cluster: Cluster, settings: GeneratorSettings, rng: np.random.Generator
 ) -> Workflow:
     """Draw one DAG or sometimes several, with work that keeps the cluster busy for 12 minutes to 60 hours."""
-    has_several_dags = settings.shape == "mixed" and tasks >= 20 and rng.random() < 0.15
-    dag_count = int(rng.integers(2, 5)) if has_several_dags else 1
+    is_reference = settings.preset == "reference"
+    has_several_dags = is_reference or (settings.shape == "mixed" and tasks >= 20 and rng.random() < 0.15)
+    dag_count = min(tasks, int(rng.integers(2, 5))) if has_several_dags else 1
     dag_of_task = np.arange(tasks) * dag_count // tasks
     dags = [_random_dag(int(size), settings.shape, rng) for size in np.bincount(dag_of_task)]
     first_tasks = np.searchsorted(dag_of_task, np.arange(dag_count))
@@ -147,9 +152,10 @@ def _random_workflow(
     memory_mb = np.zeros(tasks) if largest_mb == np.inf else np.ceil(largest_mb * rng.random(tasks) ** 2)
     # No task of a DAG may start before the DAG arrives.
     dag_arrival_s = np.append(0, rng.uniform(0, busy_s, dag_count - 1))
-    arrivals_differ = rng.random() < 0.5
+    arrivals_differ = not is_reference and rng.random() < 0.5
+    prefixes = [f"w{dag}:" if is_reference else "" for dag in dag_of_task]
     return Workflow(
-        ids=tuple(f"t{task}" for task in range(tasks)),
+        ids=tuple(f"{prefix}t{task}" for task, prefix in enumerate(prefixes)),
         work_mi=work_mi,
         memory_mb=memory_mb,
         arrival_s=np.round(dag_arrival_s * arrivals_differ)[dag_of_task],
@@ -187,17 +193,25 @@ def generate(
 
     Args:
         tasks: The number of tasks.
-        vms: The number of VMs. None gives about the square root of `tasks`, from 2 to 50.
+        vms: The number of VMs. None gives about the square root of `tasks`, from 2 to 50, and in the
+            reference preset at least one for each host.
         rng: The source of every random draw.
-        settings: The shape of the DAG, the transfers and the goal.
+        settings: The preset, the shape of the DAG, the transfers and the goal.
         heft_makespan_s: Gives the makespan of HEFT's schedule. A deadline lies past it, so it can be met.
 
     Returns:
         An instance whose carbon curves repeat, so that they cover any schedule.
     """
-    cluster = _random_cluster(vms or int(np.clip(round(1.1 * tasks**0.5), 2, 50)), rng)
+    is_reference = settings.preset == "reference"
+    vms = vms or int(np.clip(round(1.1 * tasks**0.5), _REFERENCE_HOSTS if is_reference else 2, 50))
+    if is_reference:
+        cluster = _random_cluster(vms, _REFERENCE_HOSTS, _REFERENCE_CURVE_HOURS, rng)
+    else:
+        cluster = _random_cluster(vms, min(vms, int(rng.integers(2, 7))), _CURVE_HOURS, rng)
     workflow = _random_workflow(tasks, cluster, settings, rng)
     goal = _random_goal(rng) if settings.vary_goal else Goal(carbon_weight=settings.carbon_weight)
+    if is_reference:
+        goal = goal.model_copy(update={"insertion": False})
     instance = Instance(workflow, cluster, goal)
     if rng.random() >= settings.deadline_share:
         return instance

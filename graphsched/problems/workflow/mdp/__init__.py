@@ -8,5 +8,5 @@ The modules build on one another in this order:
 - `relaxation` estimates a good schedule without placing any task. The features are measured against it.
 - `episode` holds all the arrays of one episode.
 - `features`, `decision_features`, `deferral` and `candidates` prepare a decision; `transitions` takes it.
-- `graph`, `env` and `wrappers` are what the learners and Gymnasium use.
+- `graph` and `env` are what the learners and the Gymnasium environments use.
 """

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphsched.core.compiled import kernel
+from graphsched.core.memo import per_instance
 from graphsched.problems.workflow.curve import J_PER_KWH
 from graphsched.problems.workflow.instance import Goal, Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
@@ -20,8 +21,22 @@ from graphsched.problems.workflow.solution import Placement, Schedule
 
 @kernel
 def _task_footprints(arrays: InstanceArrays, timing: Timing) -> np.ndarray:
-    tasks = range(len(timing.vm))
-    return np.array([task_footprint(arrays, task, timing.vm[task], timing.start_s[task]) for task in tasks])
+    footprints = np.zeros(len(timing.vm))
+    for task, vm in enumerate(timing.vm):
+        if vm >= 0:
+            footprints[task] = task_footprint(arrays, task, vm, timing.start_s[task])
+    return footprints
+
+
+@per_instance
+def _carbon_arrays(instance: Instance) -> InstanceArrays:
+    """Return the arrays in which a footprint is carbon, as it is under the default goal."""
+    return arrays_of(instance if instance.goal.objective == "carbon" else replace(instance, goal=Goal()))
+
+
+def task_carbon_g(instance: Instance, timing: Timing) -> np.ndarray:
+    """Return float64 [tasks]: each task's carbon, under any objective. A task whose `vm` is -1 has 0."""
+    return _task_footprints(_carbon_arrays(instance), timing)
 
 
 def to_schedule(instance: Instance, timing: Timing) -> Schedule:
@@ -39,12 +54,10 @@ def to_schedule(instance: Instance, timing: Timing) -> Schedule:
     """
     # This raises the error if a host has no carbon data up to that time.
     instance.cluster.require_cover(timing.end_s.max())
-    # A footprint is carbon only under the carbon objective, which is the default goal's.
-    carbon_instance = instance if instance.goal.objective == "carbon" else replace(instance, goal=Goal())
-    arrays = arrays_of(carbon_instance)
+    arrays = arrays_of(instance)
     # `work_mi` [tasks] is each task's work.
     energy_j = arrays.work_mi * arrays.kwh_per_mi[arrays.host[timing.vm]] * J_PER_KWH
-    carbon_g = _task_footprints(arrays, timing)
+    carbon_g = task_carbon_g(instance, timing)
     vm_names = [instance.cluster.vms[vm].name for vm in timing.vm.tolist()]
     numbers = (column.tolist() for column in (timing.start_s, timing.end_s, energy_j, carbon_g))
     return Schedule(tuple(map(Placement, instance.workflow.ids, vm_names, *numbers)))

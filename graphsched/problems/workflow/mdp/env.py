@@ -20,7 +20,7 @@ from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.settings import Settings
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
-from graphsched.problems.workflow.mdp.conversion import to_schedule
+from graphsched.problems.workflow.mdp.conversion import task_carbon_g, to_schedule
 from graphsched.problems.workflow.mdp.decision_features import (
     CONTEXT_FEATURE_COUNT,
     CRITIC_FEATURE_COUNT,
@@ -250,6 +250,10 @@ class VectorEnv:
         vm_rows = np.empty((vms, LIVE_NODE_FEATURES["vm"]), np.float32)
         _write_live_nodes(self._episodes, episode, task_rows, vm_rows)
         return {"task": task_rows, "vm": vm_rows}
+
+    def extra_observations(self, episode: int) -> dict[str, np.ndarray]:
+        """Return what a Gymnasium observation also has: each task's carbon, which is 0 until it is placed."""
+        return {"task_carbon_g": task_carbon_g(self._instances[episode], _timing_of(self._episodes, episode))}
 
     def _final_timing(self, episode: int) -> Timing:
         timing = _timing_of(self._episodes, episode)
