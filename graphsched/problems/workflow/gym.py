@@ -28,7 +28,7 @@ from graphsched.problems.workflow.problem import PROBLEM
 __all__ = ["WorkflowEnv"]
 
 
-class _Rows(NDArrayOperatorsMixin, tuple):  # type: ignore[misc]
+class _Rows(NDArrayOperatorsMixin, tuple):
     """The rows of a table, which can be indexed, compared and used like its NumPy array.
 
     Gymnasium's vector environments stack the real arrays in `info`, and fail where their lengths differ.
@@ -45,6 +45,11 @@ class _Rows(NDArrayOperatorsMixin, tuple):  # type: ignore[misc]
     def __reduce__(self) -> tuple[type[Self], tuple[np.ndarray]]:
         return type(self), (self._array,)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if "out" in kwargs:
+            kwargs["out"] = tuple(map(_as_array, kwargs["out"]))
+        return getattr(ufunc, method)(*map(_as_array, inputs), **kwargs)
+
     def __getitem__(self, index: Any) -> Any:
         return self._array[index]
 
@@ -58,6 +63,10 @@ class _Rows(NDArrayOperatorsMixin, tuple):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return repr(self._array)
+
+
+def _as_array(operand: Any) -> Any:
+    return operand._array if isinstance(operand, _Rows) else operand
 
 
 class WorkflowEnv(MaskedEnv):
@@ -110,12 +119,14 @@ class WorkflowEnv(MaskedEnv):
             layout = layout._replace(extra_lengths={})
         super().__init__(setup, layout, render_mode=render_mode)
         general = self.observation_space
-        self.observation_space = spaces.Dict(
-            candidates=spaces.Box(-1, 1, general["candidates"].shape),
-            context=spaces.Box(-1, 1, general["context"].shape),
-            action_mask=general["action_mask"],
-            **{name: spaces.Box(0, general[name].high) for name in layout.extra_lengths},
-        )
+        parts: dict[str, Any] = {
+            "candidates": spaces.Box(-1, 1, general["candidates"].shape),
+            "context": spaces.Box(-1, 1, general["context"].shape),
+            "action_mask": general["action_mask"],
+        }
+        if task_carbon:
+            parts["task_carbon_g"] = spaces.Box(0, general["task_carbon_g"].high)
+        self.observation_space = spaces.Dict(**parts)
 
     def _decision_info(self, decision: Decision, rows: slice) -> dict[str, Any]:
         return super()._decision_info(decision, rows) | {"nodes": _Rows(decision.nodes[rows])}
