@@ -5,7 +5,8 @@ whose `prices` maps actions in [0, 1] to each station's price range. The pool ru
 retries a failure once. `BELIEF_RATE` is the weight of the newest action in the belief.
 """
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +18,7 @@ except ImportError as error:
 
 from graphsched.core.errors import InputError
 from graphsched.core.settings import validate
+from graphsched.envs.rendering import checked_render_mode
 from graphsched.games.pool import ParallelEvaluatorPool
 from graphsched.games.settings import BELIEF_RATE
 from graphsched.problems.pricing.formats.instances import read_game
@@ -32,22 +34,28 @@ class PricingParallelEnv(ParallelEnv):
     Reward: The station's payoff, from one call of the game's evaluator.
     End: All agents are truncated after `rounds` rounds.
 
+    A deep copy goes on from the same belief with workers of its own, so it must be closed too.
+
     Args:
         game: Anything that `graphsched.read` takes: a path, a dict, an instance, or None for the example.
         rounds: The number of steps in an episode.
+        render_mode: With "ansi", `render` returns each station's believed prices as text. With "human", that
+            text is printed after every reset and step.
         **options: Options of `graphsched.read`, such as `evaluator`.
 
     Raises:
-        InputError: The game cannot be read, or an option is wrong.
+        InputError: The game cannot be read, or an option or the render mode is wrong.
     """
 
-    metadata = {"name": "charging_price_v0", "render_modes": []}  # noqa: RUF012
+    metadata = {"name": "charging_price_v0", "render_modes": ["ansi", "human"]}  # noqa: RUF012
 
-    def __init__(self, game: Any = None, *, rounds: int = 100, **options: Any) -> None:
+    def __init__(
+        self, game: Any = None, *, rounds: int = 100, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.render_mode = checked_render_mode(render_mode, self.metadata["render_modes"])
         self._game = game_of(read_game(game, validate(Options, options)))
         self._pool = ParallelEvaluatorPool.of(self._game)
         self._rounds = rounds
-        self.render_mode = None
         self.possible_agents = list(self._game.agents)
         shape = self._game.shape
         self.state_space = spaces.Box(0, 1, shape, np.float64)
@@ -57,6 +65,14 @@ class PricingParallelEnv(ParallelEnv):
         self.action_spaces = {
             agent: spaces.Box(0, 1, shape[1:], np.float64) for agent in self.possible_agents
         }
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # The game never changes, and neither its executor nor the pool's threads and processes can be copied.
+        twin = copy.copy(self)
+        memo |= {id(self): twin, id(self._game): self._game}
+        memo[id(self._pool)] = ParallelEvaluatorPool.of(self._game)
+        twin.__dict__ = copy.deepcopy(self.__dict__, memo)
+        return twin
 
     def observation_space(self, agent: str) -> spaces.Box:
         """Return the space [stations, periods] of the belief, for the station named `agent`."""
@@ -83,6 +99,8 @@ class PricingParallelEnv(ParallelEnv):
         self.agents = list(self.possible_agents)
         self._belief = np.full(self._game.shape, 0.5)
         self._round = 0
+        if self.render_mode == "human":
+            self.render()
         return {agent: self.state() for agent in self.agents}, {agent: {} for agent in self.agents}
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -117,6 +135,8 @@ class PricingParallelEnv(ParallelEnv):
         self._round += 1
         ended = self._round >= self._rounds
         self.agents = [] if ended else agents
+        if self.render_mode == "human":
+            self.render()
 
         observations = {agent: self.state() for agent in agents}
         rewards = dict(zip(agents, payoffs.tolist(), strict=True))
@@ -125,8 +145,19 @@ class PricingParallelEnv(ParallelEnv):
         infos = {agent: {"prices": row} for agent, row in zip(agents, prices, strict=True)}
         return observations, rewards, terminations, truncations, infos
 
-    def render(self) -> None:
-        """Do nothing, since there are no render modes. `Result.plot` draws a solution."""
+    def render(self) -> str | None:
+        """Describe the round, and the belief as each station's prices. `Result.plot` draws a solution.
+
+        Returns:
+            The text if `render_mode` is "ansi". With "human" it is printed instead.
+        """
+        lines = [f"belief after round {self._round}"]
+        for station, prices in zip(self.possible_agents, self._game.prices(self._belief), strict=True):
+            lines.append(f"{station}: {' '.join(f'{price:.4g}' for price in prices)}")
+        text = "\n".join(lines)
+        if self.render_mode == "human":
+            print(text)
+        return text if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         """End the evaluator's workers."""

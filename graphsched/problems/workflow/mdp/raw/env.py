@@ -24,7 +24,7 @@ from graphsched.core.compiled import kernel
 from graphsched.core.env import Actions, Decisions, GraphBatch, LiveEdges, Outcome
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
-from graphsched.problems.workflow.mdp.conversion import to_schedule
+from graphsched.problems.workflow.mdp.conversion import task_carbon_g, to_schedule
 from graphsched.problems.workflow.mdp.heft import heft_of
 from graphsched.problems.workflow.mdp.objective import objective_of, objective_value, policy_objective_of
 from graphsched.problems.workflow.mdp.raw import features
@@ -249,6 +249,11 @@ class VectorEnv:
     def live(self, episode: int) -> dict[str, np.ndarray]:
         """Return no live features, since `graphs` gives the whole state."""
         return {}
+
+    def extra_observations(self, episode: int) -> dict[str, np.ndarray]:
+        """Return what a Gymnasium observation also has: each task's carbon, which is 0 until it is placed."""
+        timing = _state_of(self._episodes, episode).timing
+        return {"task_carbon_g": task_carbon_g(self._instances[episode], timing)}
 
     def objectives(self) -> np.ndarray:
         """Return each episode's objective, which is NaN until it has ended."""
