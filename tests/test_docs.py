@@ -35,14 +35,15 @@ STAND_INS = {
     "mymodel.py": "def payoffs(prices):\n    return prices * (3 - prices)\n",
     "train/smoke.toml": f'problem = "jobshop"\nseeds = [0]\ntest.instances = 2\n{SMALL_RUN}',
     "train/joint.toml": f'problems = ["workflow", "edge"]\n{SMALL_RUN}',
+    "train/reference-workflow.toml": f'problem = "workflow"\n{SMALL_RUN}generator.preset = "reference"\n',
+    "train/reference-timetable.toml": f'problem = "timetable"\n{SMALL_RUN}env.reward = "reference"\n',
+    "train/reference-edge.toml": (
+        'problem = "edge"\nfeatures = "reference"\nupdates = 1\nsizes = ["4x2"]\n'
+        "ddpg.instances = 2\nddpg.steps = 1\nvalidation.instances = 1\n"
+    ),
     "datasets/jobshop.toml": 'problem = "jobshop"\ntrain = {sizes = ["3"], count = 2}\n',
 }
 """The content of each file that the manual's commands name but do not show."""
-SMALL_BUDGETS = {
-    "solve": "--time-limit 0.1",
-    "compare": "--time-limit 0.1",
-    "train": "--updates 1",
-}
 NOT_RUNNABLE = re.compile(r"PROBLEM|RECIPE|--scheduler|^torchrun|tardiness")
 """Synopses, and commands that need a cluster or an installation. Only their flags are checked here."""
 
@@ -66,6 +67,17 @@ def replace_all(text, replacements):
     for old, new in replacements.items():
         text = text.replace(old, new)
     return text
+
+
+def small_budget(command, arguments):
+    """Return the flags that make a command quick. Only a result that may be poor gets a time limit."""
+    if command == "train":
+        return ["--updates", "1"]
+    if command not in ("solve", "compare") or "--iterations" in arguments:
+        return []
+    if arguments[0] == "timetable":  # It must place every class, however slow the machine is.
+        return ["--iterations", "8" if "hierarchical" in arguments else "20000", "--time-limit", "600"]
+    return ["--time-limit", "0.1"]
 
 
 def flags_in(text):
@@ -120,7 +132,7 @@ def test_each_command_runs(page, example_files, capsys):
             assert run(command, *problem, "--help") == 0
             assert flags_in(text) <= flags_in(capsys.readouterr().out)
         else:
-            status = run(command, *arguments, *SMALL_BUDGETS.get(command, "").split())
+            status = run(command, *arguments, *small_budget(command, arguments))
             # A game does not converge in so short a time.
             assert status == 0 or (status == 1 and arguments[0] == "pricing"), (line, capsys.readouterr().err)
 
