@@ -28,6 +28,8 @@ from graphsched.problems.edge.mdp.env import EnvSettings, VectorEnv
 from graphsched.problems.edge.mdp.graph import SCHEMA, build_graph
 from graphsched.problems.edge.mdp.raw import graph as raw_graph
 from graphsched.problems.edge.mdp.raw.env import RawVectorEnv
+from graphsched.problems.edge.mdp.reference import graph as reference_graph
+from graphsched.problems.edge.mdp.reference.env import ReferenceSettings, ReferenceVectorEnv
 from graphsched.problems.edge.options import Options
 from graphsched.problems.edge.plot import plot
 from graphsched.problems.edge.solution import Trace
@@ -40,6 +42,7 @@ class EdgeProblem(Problem[Scenario, Trace]):
 
     name = "edge"
     schema = SCHEMA
+    tiers = ("raw", "expert", "reference")
     options = Options
     generator_settings = GeneratorSettings
     env_settings = EnvSettings
@@ -72,6 +75,7 @@ class EdgeProblem(Problem[Scenario, Trace]):
     }
     baselines = MappingProxyType(BASELINES)
     best_baseline = "booking"
+    _env_class: ClassVar[type[VectorEnv]] = VectorEnv
 
     def read(self, source: Any, options: Options) -> Scenario:
         return read_scenario(source, options)
@@ -121,12 +125,12 @@ class EdgeProblem(Problem[Scenario, Trace]):
     def env(
         self, instances: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
     ) -> VectorEnv:
-        return VectorEnv(instances, repeats, rng, settings)
+        return self._env_class(instances, repeats, rng, settings)
 
     def rehearsal(
         self, instances: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
     ) -> VectorEnv:
-        return VectorEnv(instances, repeats, rng, settings, for_learning=False)
+        return self._env_class(instances, repeats, rng, settings, for_learning=False)
 
     def check(self, instance: Scenario, solution: Trace) -> Report:
         report = check(instance, solution)
@@ -157,6 +161,7 @@ class RawEdgeProblem(EdgeProblem):
     """The same problem with raw features: messages along the servers' lines take the place of forecasts."""
 
     schema = raw_graph.SCHEMA
+    _env_class = RawVectorEnv
     recipe: ClassVar[Mapping[str, Any]] = {
         **EdgeProblem.recipe,
         # Training truncates its episodes anyway, so a short window only makes validation cheaper.
@@ -178,16 +183,27 @@ class RawEdgeProblem(EdgeProblem):
     def graph(self, instance: Scenario) -> Graph:
         return raw_graph.build_graph(instance)
 
-    def env(
-        self, instances: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
-    ) -> RawVectorEnv:
-        return RawVectorEnv(instances, repeats, rng, settings)
 
-    def rehearsal(
-        self, instances: Sequence[Scenario], repeats: int, rng: np.random.Generator, settings: EnvSettings
-    ) -> RawVectorEnv:
-        return RawVectorEnv(instances, repeats, rng, settings, for_learning=False)
+class ReferenceEdgeProblem(EdgeProblem):
+    """The reference game: no announcements, and flat vectors for the actors and the critics."""
+
+    schema = reference_graph.SCHEMA
+    env_settings = ReferenceSettings
+    _env_class = ReferenceVectorEnv
+    recipe: ClassVar[Mapping[str, Any]] = {
+        **EdgeProblem.recipe,
+        # A column of the global state stands for the same user or server only among fleets of one size.
+        "sizes": ["6x2"],
+        "generator": {"length": 20},
+        "algorithm": "maddpg",
+        # An agent's own reward comes many steps after its decision, so only the time between them discounts.
+        "ddpg": {"instances": 16, "repeats": 1, "max_steps": 256, "replay": 8, "entropy": 0.003},
+        "network": {"encoder": "none", "depth": 0},
+    }
+
+    def graph(self, instance: Scenario) -> Graph:
+        return reference_graph.build_graph(instance)
 
 
 PROBLEM = EdgeProblem()
-_TIERS = {"expert": PROBLEM, "raw": RawEdgeProblem()}
+_TIERS = {"expert": PROBLEM, "raw": RawEdgeProblem(), "reference": ReferenceEdgeProblem()}

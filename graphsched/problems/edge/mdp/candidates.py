@@ -282,9 +282,15 @@ def _start_batch(state: State, episode: np.record) -> None:
     update_control_variate(state, episode, server)
 
 
-@hot
-def apply_candidate(state: State, episode: np.record, candidate: np.record, value: float) -> None:
-    """Answer the pending decision, and run to the next one. Servers that may not hold start on the way."""
+@inline
+def is_start(candidate: np.record) -> bool:
+    """Return whether this candidate starts a batch."""
+    return math.isnan(candidate.time)
+
+
+@inline
+def wait_assign_or_hold(state: State, episode: np.record, candidate: np.record, value: float) -> None:
+    """Answer the pending decision with a candidate that is no start. No time passes."""
     if episode.role == WAIT:
         user = state.users[episode.agent_row]
         shift = candidate.scale * math.sinh(min(max(value, -_MAX_VALUE), _MAX_VALUE))
@@ -296,10 +302,17 @@ def apply_candidate(state: State, episode: np.record, candidate: np.record, valu
     elif episode.role == ASSIGN:
         state.users[episode.agent_row].booking = candidate.booking
         assign(state, episode, candidate.server)
-    elif math.isnan(candidate.time):
-        _start_batch(state, episode)
     else:
         hold(state, episode, candidate.time)
+
+
+@hot
+def apply_candidate(state: State, episode: np.record, candidate: np.record, value: float) -> None:
+    """Answer the pending decision, and run to the next one. Servers that may not hold start on the way."""
+    if is_start(candidate):
+        _start_batch(state, episode)
+    else:
+        wait_assign_or_hold(state, episode, candidate, value)
     advance(state, episode)
     while episode.role == START and not may_hold(state, episode):
         _start_batch(state, episode)

@@ -93,7 +93,7 @@ class Observation(NamedTuple):
     agent: np.ndarray
     """int64 [D]: the deciding user or server, counted within its scenario."""
     critic_features: np.ndarray
-    """float32 [D, CRITIC_WIDTH]: the global features that only the critic sees."""
+    """float32 [D, Schema.state]: the global features that only the critic sees."""
     candidates: np.ndarray
     """CANDIDATE [C]: what each candidate does."""
     context: np.ndarray
@@ -325,6 +325,16 @@ class VectorEnv:
         self._observation = Observation(*self._observation_fields())
         self._pending = _split_by_role(self._observation)
 
+    def show(self, state: State) -> np.ndarray:
+        """Observe another state of the same episodes from now on, and return its CANDIDATE records."""
+        self._state = state
+        self._update_observation()
+        return self._observation.candidates
+
+    def wait_values(self, values: np.ndarray) -> np.ndarray:
+        """Return the v of each wait's CANDIDATE record, given the policy's continuous actions."""
+        return values
+
     def observe(self) -> list[Decisions]:
         """Return the pending decisions of each role that has any, or nothing once all episodes have ended."""
         return self._pending
@@ -341,7 +351,7 @@ class VectorEnv:
         # `choice` has a candidate's position for each decision, and `value` a number for each candidate.
         choices = np.concatenate([each.choice for each in actions], dtype=np.int64)
         wait_count = len(first_role.nodes) if ROLES[first_role.role] == "user.wait" else 0
-        wait_values = np.ascontiguousarray(actions[0].value[:wait_count], np.float32)
+        wait_values = np.ascontiguousarray(self.wait_values(actions[0].value[:wait_count]), np.float32)
         if choices.shape != observation.episode.shape or len(wait_values) != wait_count:
             raise ValueError("each decision needs a choice, and each candidate of a wait a value")
         self._state = state = with_log_space(self._state)

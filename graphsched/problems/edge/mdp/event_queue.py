@@ -49,6 +49,12 @@ def next_event(state: State, episode: np.record) -> tuple[float, int]:
 
 
 @inline
+def event_in_slot(state: State, episode: np.record, slot: int) -> np.record:
+    """Return the event that was last written into this slot."""
+    return state.events[episode.first_event + episode.leaf_count + slot]
+
+
+@inline
 def set_event(state: State, episode: np.record, time: float, key: int) -> None:
     """Write an event into the slot that its key names, and update the nodes from there to the root."""
     events, first_row = state.events, episode.first_event

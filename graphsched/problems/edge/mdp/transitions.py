@@ -212,11 +212,11 @@ def hold(state: State, episode: np.record, until: float) -> None:
 
 @inline
 def _draw_duration(state: State, episode: np.record, server: np.record) -> float:
-    """Return how long the batch that the server is starting will really take."""
+    """Return how long the batch that the server is about to start will really take."""
     # A scenario may fix durations that the batches take in turn. They begin at `first_service_time`.
     if server.service_time_count:
         return state.durations[server.first_service_time + server.batches_started % server.service_time_count]
-    duration = batch_time(state, server, server.in_service)
+    duration = batch_time(state, server, min(server.queue_length, server.max_batch))
     # `noise_sigma` is the standard deviation of the logarithm of a factor whose mean is 1.
     if episode.noise_sigma > 0:
         # The Box-Muller transform. Each server has its own generator, so all methods meet the same noise.
@@ -226,19 +226,25 @@ def _draw_duration(state: State, episode: np.record, server: np.record) -> float
 
 
 @inline
-def start(state: State, episode: np.record) -> None:
-    """Let the deciding server start a batch with as many of its waiting tasks as fit."""
+def start_until(state: State, episode: np.record, end: float) -> None:
+    """Let the deciding server start a batch that ends at `end`, with as many of its waiting tasks as fit."""
     server = state.servers[episode.agent_row]
     server.in_service = min(server.queue_length, server.max_batch)
     server.batch_start = episode.now
     server.holding = 0
-    end = episode.now + _draw_duration(state, episode, server)
     server.batches_started += 1
     schedule_server(state, episode, episode.agent_row, end, BATCH_END)
     if len(state.tasks):
         for position in range(server.in_service):
             task = state.tasks[user_in_line(state, server, position).task_row]
             task.start, task.end = episode.now, end
+
+
+@inline
+def start(state: State, episode: np.record) -> None:
+    """Let the deciding server start a batch, and draw its duration."""
+    duration = _draw_duration(state, episode, state.servers[episode.agent_row])
+    start_until(state, episode, episode.now + duration)
 
 
 @inline
@@ -295,7 +301,8 @@ def _complete_task(state: State, episode: np.record, user_row: int, lambda_: flo
 
 
 @inline
-def _complete_batch(state: State, episode: np.record, server_row: int) -> None:
+def complete_batch(state: State, episode: np.record, server_row: int) -> None:
+    """End the server's running batch now, and schedule the decisions that follow."""
     server = state.servers[server_row]
     size, lambda_ = server.in_service, current_lambda(episode)
     for index in range(server.line_start, server.line_start + size):
@@ -313,7 +320,7 @@ def _complete_batch(state: State, episode: np.record, server_row: int) -> None:
 
 
 @inline
-def _pass_time(episode: np.record, until: float) -> None:
+def pass_time(episode: np.record, until: float) -> None:
     """Move the clock on, and integrate the users' ages, all of which grow at rate 1."""
     span = until - episode.now
     span_after_warmup = max(until - max(episode.now, episode.warmup), 0.0)
@@ -326,7 +333,7 @@ def _pass_time(episode: np.record, until: float) -> None:
 @inline
 def _end_episode(state: State, episode: np.record) -> None:
     """Run to the horizon, and charge each user the area that its completed tasks have not accounted for."""
-    _pass_time(episode, episode.horizon)
+    pass_time(episode, episode.horizon)
     episode.role = ENDED
     for user_row in range(episode.first_user, episode.first_user + episode.user_count):
         user = state.users[user_row]
@@ -334,20 +341,28 @@ def _end_episode(state: State, episode: np.record) -> None:
 
 
 @inline
+def handle_event(state: State, episode: np.record, key: int) -> bool:
+    """Handle the event with this key now, and return whether it needs a decision."""
+    kind = kind_of(key)
+    episode.agent_row = agent_row_of(episode, key)
+    episode.handled_events += 1
+    if kind == BATCH_END:
+        complete_batch(state, episode, episode.agent_row)
+        return False
+    if kind == ASSIGN and not _reaches_server_with_room(state, state.users[episode.agent_row]):
+        _block(state, episode, key)
+        return False
+    episode.role = kind
+    return True
+
+
+@inline
 def advance_inlined(state: State, episode: np.record) -> None:
     """Do what `advance` does, compiled into a caller whose loop is too tight for a call."""
     time, key = next_event(state, episode)
     while time < episode.horizon:
-        _pass_time(episode, time)
-        kind = kind_of(key)
-        episode.agent_row = agent_row_of(episode, key)
-        episode.handled_events += 1
-        if kind == BATCH_END:
-            _complete_batch(state, episode, episode.agent_row)
-        elif kind == ASSIGN and not _reaches_server_with_room(state, state.users[episode.agent_row]):
-            _block(state, episode, key)
-        else:
-            episode.role = kind
+        pass_time(episode, time)
+        if handle_event(state, episode, key):
             return
         time, key = next_event(state, episode)
     _end_episode(state, episode)

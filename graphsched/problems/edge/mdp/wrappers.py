@@ -15,11 +15,13 @@ try:
 except ImportError as error:
     raise ImportError("EdgeAECEnv needs PettingZoo: pip install 'graphsched[gym]'") from error
 
+from graphsched.core.errors import InputError, unknown
 from graphsched.problems.edge.formats.instances import read_scenario
 from graphsched.problems.edge.mdp.simulator import EdgeBatchEnv
 from graphsched.problems.edge.options import Options
 
 _AGENT_PREFIXES = {"user.wait": "wait", "user.assign": "assign", "server.start": "start"}
+_RENDER_MODES = ["ansi", "human"]
 _OWN_VALUES = 3
 """A user's observation begins with its last task's generation and end, and its last wait."""
 
@@ -46,12 +48,14 @@ class EdgeAECEnv(AECEnv):
         reward: Which of the two rewards is given.
         fixed_lambda: What the reference reward pays for each unit of time between a user's tasks. By default
             it is the average age so far.
+        render_mode: With "ansi", `render` returns a line about the queues. With "human", that line is printed
+            after every reset and step.
 
     Raises:
-        InputError: If the scenario cannot be read.
+        InputError: If the scenario cannot be read, or the render mode is unknown.
     """
 
-    metadata = {"name": "edge_batch_v0", "render_modes": [], "is_parallelizable": False}  # noqa: RUF012
+    metadata = {"name": "edge_batch_v0", "render_modes": _RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
 
     def __init__(
         self,
@@ -59,13 +63,16 @@ class EdgeAECEnv(AECEnv):
         *,
         reward: Literal["team", "reference"] = "reference",
         fixed_lambda: float | None = None,
+        render_mode: str | None = None,
     ) -> None:
         super().__init__()
+        if render_mode is not None and render_mode not in _RENDER_MODES:
+            raise InputError(unknown("render_mode", render_mode, _RENDER_MODES))
         self._scenario = scenario = read_scenario(scenario, Options())
         self._reward = reward
         self._fixed_lambda = fixed_lambda
         self._rng = np.random.default_rng()
-        self.render_mode = None
+        self.render_mode = render_mode
         self.observation_spaces: dict[str, Any] = {}
         self.action_spaces: dict[str, Any] = {}
         # `scenario.users` is a count, and a server's `max_queue` is the most tasks that can be at it.
@@ -129,6 +136,8 @@ class EdgeAECEnv(AECEnv):
             self.truncations = dict.fromkeys(self.agents, True)
             info = {"time": self._scenario.horizon, "objective": float(self.simulator.objectives()[0])}
             self.infos = {agent: dict(info) for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         """Return this agent's `observation`, and its `action_mask` if its actions are discrete."""
@@ -172,8 +181,21 @@ class EdgeAECEnv(AECEnv):
         self._accumulate_rewards()
         self._select_agent()
 
-    def render(self) -> None:
-        """Do nothing, since there are no render modes. `Result.plot` draws a finished trace."""
+    def render(self) -> str | None:
+        """Describe the time, whose turn it is, and each queue. `Result.plot` draws a finished trace.
+
+        Returns:
+            The line if `render_mode` is "ansi". With "human" it is printed instead.
+        """
+        turn = self.simulator.turn()
+        parts = [f"time {turn.time:g}: {self.agent_selection} decides" if turn else "at the horizon"]
+        lengths, idle_flags = self.simulator.user_observation(0)[_OWN_VALUES:].reshape(2, -1)
+        for server, length, is_idle in zip(self._scenario.servers, lengths, idle_flags, strict=True):
+            parts.append(f"{server.name} is {'idle' if is_idle else 'busy'} with a queue of {length:g}")
+        line = "; ".join(parts)
+        if self.render_mode == "human":
+            print(line)
+        return line if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         """Do nothing, since nothing is held open."""

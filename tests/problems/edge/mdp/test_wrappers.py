@@ -1,5 +1,7 @@
 """The PettingZoo environment."""
 
+import copy
+
 import numpy as np
 import pytest
 from pettingzoo.test import api_test, seed_test
@@ -39,3 +41,43 @@ def test_observations_state_and_rewards_are_the_reference_ones():
     assert env.state_space.contains(env.state())
     with pytest.raises(graphsched.InputError, match=r"user 0 .* NaN"):
         env.step(np.array([np.nan]))
+
+
+def play_to_the_end(env):
+    """Wait 2, take the first legal action otherwise, and return all that the agents were told."""
+    told = []
+    for agent in env.agent_iter():
+        seen, reward, _, truncated, info = env.last()
+        told.append((agent, seen["observation"].tolist(), reward, info))
+        env.step(None if truncated else seen["action_mask"].argmax() if "action_mask" in seen else 2)
+    return told
+
+
+@pytest.mark.parametrize("reward", ["reference", "team"])
+def test_a_deep_copy_goes_on_alone_with_the_same_noise(reward):
+    env = EdgeAECEnv(scenario(3, [3, 4], [5], service_noise=0.3, start_spread=3), reward=reward)
+    unstarted = copy.deepcopy(env)
+    for each in (env, unstarted):
+        each.reset(seed=4)
+        each.step(1)
+    twin = copy.deepcopy(env)
+    assert play_to_the_end(twin) == play_to_the_end(env) == play_to_the_end(unstarted)
+    env.reset()
+    twin.reset()
+    assert play_to_the_end(twin) == play_to_the_end(env)
+
+
+@pytest.mark.parametrize("mode", [None, "ansi", "human"])
+def test_each_render_mode_returns_or_prints_the_queues(mode, capsys):
+    env = EdgeAECEnv(scenario(1, [3], server={"name": "gpu"}), render_mode=mode)
+    env.reset(seed=0)
+    env.step(2)
+    env.step(0)
+    line = "time 2: start_0 decides; gpu is idle with a queue of 1"
+    assert capsys.readouterr().out.splitlines()[2:] == ([line] if mode == "human" else [])
+    assert (env.render_mode, env.render()) == (mode, line if mode == "ansi" else None)
+
+
+def test_an_unknown_render_mode_is_refused():
+    with pytest.raises(graphsched.InputError, match="unknown render_mode 'film'; choose from ansi, human"):
+        EdgeAECEnv(render_mode="film")
