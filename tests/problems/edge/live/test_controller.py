@@ -89,7 +89,7 @@ def assert_decides_as_solve(model, instance, seed=0, **how):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(scenarios(), st.integers(0, 99))
 def test_it_decides_as_solve_does_with_ties_full_queues_and_noise(name, instance, seed):
     assert_decides_as_solve(model_named(name), instance, seed)

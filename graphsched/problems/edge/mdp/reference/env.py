@@ -38,7 +38,9 @@ from graphsched.problems.edge.mdp.reference.features import (
 from graphsched.problems.edge.mdp.state import ASSIGN, START, WAIT, State
 
 _NONE = -1
-"""The server of a wait's candidate, and the booking of a server's."""
+"""The server or the booking of a candidate that has none."""
+_OVERSHOOT = 1 + 1e-6
+"""It lets a saturated action, which is a float32, reach the very end of the waits' range."""
 
 
 class ReferenceSettings(EnvSettings):
@@ -62,7 +64,7 @@ def _write_candidates(state: State, episode: np.record, candidates: np.ndarray, 
     """Write the pending decision's candidates, and their features into rows of zeros. Return how many."""
     if episode.role == WAIT:
         middle, reach = (episode.min_wait + episode.max_wait) / 2, (episode.max_wait - episode.min_wait) / 2
-        set_candidate(candidates[0], _NONE, _NONE, episode.now + middle, episode.now, reach)
+        set_candidate(candidates[0], _NONE, _NONE, episode.now + middle, episode.now, reach * _OVERSHOOT)
         return 1
     if episode.role == ASSIGN:
         count = write_plain_assignments(state, episode, candidates)

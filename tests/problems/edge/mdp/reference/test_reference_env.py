@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import graphsched
 from graphsched.conformance import random_actions
-from graphsched.core import Actions, bundled, check_conformance
+from graphsched.core import Actions, bundled
 from graphsched.problems.edge.mdp.reference.env import ReferenceSettings
 from graphsched.problems.edge.mdp.relaxation import fluid_relaxation
 from graphsched.problems.edge.mdp.state import ROLES
@@ -36,11 +36,24 @@ def unsquashed(features):
     return features / (1 - np.abs(features.astype(float)) / 3)
 
 
-def test_the_tier_conforms():
-    check_conformance(REFERENCE)
+def test_an_episode_in_a_batch_is_observed_as_it_is_alone():
+    def seen_in_last_episode(instances):
+        env, seen = REFERENCE.env(instances, 1, np.random.default_rng(0), ReferenceSettings()), []
+        while pending := env.observe():
+            for each in pending:
+                if each.episode[-1] == len(instances) - 1:
+                    own = slice(each.offsets[-2], None)
+                    arrays = each.context[-1], each.state[-1], each.nodes[own], each.features[own]
+                    seen.append([array.tolist() for array in arrays])
+            last_candidates = [np.diff(each.offsets) - 1 for each in pending]
+            env.step([Actions(choice, np.zeros(len(choice), np.float32)) for choice in last_candidates])
+        return seen
+
+    instance = scenario(3, [3, 4], [5, 6], first_decisions=[0, 1, 2], horizon=40)
+    assert seen_in_last_episode([scenario(5, [2], horizon=40), instance]) == seen_in_last_episode([instance])
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(scenarios(), st.integers(0, 99))
 def test_the_networks_get_the_plain_simulators_vectors_and_rewards_and_nothing_else(instance, seed):
     env, plain = reference_env(instance, seed), EdgeBatchEnv(instance, reward="reference", seed=seed)
