@@ -3,9 +3,8 @@
 import contextlib
 import gc
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
-from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import validate
 from graphsched.core.stopping.progress import PROGRESS
@@ -68,7 +67,7 @@ def list_features(problem: str) -> list[dict[str, str]]:
         InputError: There is no such problem.
     """
     rows = []
-    for setting in get_args(Tier):
+    for setting in get_problem(problem).tiers:
         schema = get_problem(problem).with_features(setting).schema.restricted(setting)
         rows += [
             {

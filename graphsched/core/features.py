@@ -22,8 +22,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-Tier = Literal["raw", "expert"]
-"""As a setting, "raw" gives a network only the raw features, and "expert" gives it both kinds."""
+Tier = Literal["raw", "expert", "reference"]
+"""As a setting, "raw" gives a network only the raw features, and "expert" gives it both kinds. "reference" is
+only a setting: the raw features of a problem's reference formulation, if `Problem.tiers` lists it."""
 
 
 class Feature(NamedTuple):

@@ -65,6 +65,8 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     """The name under which commands, recipes and model files know the problem."""
     schema: ClassVar[Schema]
     """The node types, edge types and kinds of decision, from which networks are built."""
+    tiers: ClassVar[tuple[Tier, ...]] = ("raw", "expert")
+    """The values of a recipe's `features` that the problem has."""
 
     options: ClassVar[type[Settings]] = Settings
     """The settings of `read`. They become flags of `solve`, `check`, `inspect` and `compare`."""
@@ -141,7 +143,8 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
             instance: The instance to describe.
 
         Returns:
-            Counts, units and ranges by name. The values must be fit for JSON.
+            Counts, units and ranges by name. The values must be fit for JSON. `evaluate` takes the first two
+                whole numbers, but for `edges`, as the instance's size.
         """
 
     @abstractmethod
@@ -239,7 +242,7 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         needs more than that, such as other candidates or another graph.
 
         Args:
-            tier: "raw" or "expert".
+            tier: One of `tiers`.
 
         Returns:
             By default, this problem. Another one must have the same name, instances and solutions, and may

@@ -6,7 +6,7 @@ run and the optimiser's state, so that one atomic write stores all of them or no
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,11 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from graphsched.core.env import Actions, Decisions, Env
 from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
+from graphsched.core.schema import Graph
 from graphsched.core.settings import FileFields, Settings, merged, validate
 from graphsched.games.problem import GameProblem
 from graphsched.io.atomic import record_input, write_atomic
@@ -26,6 +28,7 @@ from graphsched.io.documents import require_format
 from graphsched.io.paths import bundled
 from graphsched.nn.batch import with_live_features
 from graphsched.nn.policy import Policy
+from graphsched.nn.runner import PolicyRunner, torch_threads
 from graphsched.nn.settings import NetworkSettings
 from graphsched.nn.user_modules import evaluating
 
@@ -74,7 +77,7 @@ class Model:
         problem: The name of its problem.
         policy: The network, a torch module.
         env: The settings of the problem's environment.
-        features: The tier of features that it reads: "raw" or "expert".
+        features: The tier of features that it reads: "raw", "expert" or "reference".
         drop_features: The features of that tier which it does not read.
     """
 
@@ -126,6 +129,26 @@ class Model:
             InputError: If it cannot be written.
         """
         write_model(self, Path(path), notes={}, extra_tensors={})
+
+    def actor(self, env: Env, graphs: Sequence[Graph]) -> Callable[[Sequence[Decisions]], list[Actions]]:
+        """Return a function that takes the likeliest actions, for a caller that runs its own loop.
+
+        Args:
+            env: An environment for the model's tier of features, at its first decisions.
+            graphs: The graph of each of its instances.
+
+        Returns:
+            A function from the environment's pending decisions to their actions. Call it once for each step.
+        """
+        with torch_threads(1):
+            runner = PolicyRunner(self.policy, env, graphs, learning=False)
+        greedy, rng = np.ones(len(env.lengths), bool), np.random.default_rng(0)
+
+        def act(pending: Sequence[Decisions]) -> list[Actions]:
+            with torch_threads(1):
+                return [record.actions for record in runner.act(pending, greedy, rng)]
+
+        return act
 
 
 class ModelFile(NamedTuple):

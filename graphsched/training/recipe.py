@@ -66,7 +66,8 @@ class Recipe(Settings):
     algorithm: str = "ppo"
     """The learner's name. Its settings are in the table of that name, except that MADDPG's are in `ddpg`."""
     features: Tier = "expert"
-    """What the policy reads: only "raw" data, or the hand-made "expert" features too."""
+    """What the policy reads: only "raw" data, or the hand-made "expert" features too. A problem may also
+    have "reference", the observations of its reference formulation."""
     drop_features: tuple[str, ...] = ()
     """Features of that tier which the policy does not read, by the names that `inspect --features` lists."""
     seed: int = Field(default=0, ge=0)
@@ -257,7 +258,8 @@ def states_budget(stated: Mapping[str, Any]) -> bool:
 
 def stated_tier(stated: Mapping[str, Any]) -> Tier:
     """Return the tier of features that the settings ask for. A wrong one is left for `resolve` to refuse."""
-    return "raw" if stated.get("features") == "raw" else "expert"
+    tier: Tier = stated.get("features", "expert")
+    return tier if tier in get_problem(stated["problem"]).tiers else "expert"
 
 
 def overridden(stated: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -282,6 +284,10 @@ def resolve(stated: Mapping[str, Any], source: object = None) -> Recipe:
     """
     problem = get_problem(stated["problem"]).with_features(stated_tier(stated))  # Each has its own defaults.
     recipe = validate(Recipe, merged(problem.recipe, stated), source)
+    if recipe.features not in problem.tiers:
+        raise InputError(
+            f"{problem.name} has only {' and '.join(problem.tiers)} features", source, "features"
+        )
     try:
         # These check the names in `drop_edges` and `drop_features`, and that the encoder applies.
         recipe.network.kept_edges(problem.schema)

@@ -86,13 +86,12 @@ def test_a_killed_run_resumes_to_the_same_weights_and_metrics(write, tmp_path):
     recipe = write("linear.toml", TINY_RECIPE.replace("[ppo]", '[ppo]\ndecay = "linear"'))
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     graphsched.train(recipe, out=whole, updates=40)
-    command = [sys.executable, "-m", "graphsched", "train", recipe, "--updates", "40", "--out", killed]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (
-            (killed / "metrics.csv").exists() and len(metric_rows(killed)) > 5
-        ):
-            time.sleep(0.01)
-        process.kill()
+    kills_itself = (
+        "import os, signal, sys, graphsched\n"
+        "def kill(_, metrics): metrics['update'] < 8 or os.kill(os.getpid(), signal.SIGKILL)\n"
+        "graphsched.train(sys.argv[1], out=sys.argv[2], updates=40, on_update=kill)"
+    )
+    subprocess.run([sys.executable, "-c", kills_itself, recipe, killed], check=False)
     assert 5 < len(metric_rows(killed)) < 40
     graphsched.train(recipe, out=killed, resume=True)
     assert equal_weights(stored_weights(whole), stored_weights(killed))

@@ -37,7 +37,10 @@ def train(
     ] = None,
     features: Annotated[
         str | None,
-        Option(help="raw: only the instance's own data. expert (default): hand-made features too."),
+        Option(
+            help="raw: only the instance's own data. expert (default): hand-made features too. "
+            "reference: the vectors of the reference formulation, where a problem has those."
+        ),
     ] = None,
     algorithm: Annotated[
         str | None, Option(help="ppo (default), reinforce, imitation, maddpg, or an installed one.")
