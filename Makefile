@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs lowest
 
 demo: .venv/installed
 	rm -rf runs/demo
@@ -23,6 +24,20 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/mkdocs build
 	@echo "The manual is site/index.html"
+
+# Tests the lower bounds of pyproject.toml. On Linux the oldest torch is a CUDA build of about 5 GB.
+lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(LOWEST)/pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python --resolution lowest-direct \
+		--requirements pyproject.toml --extra dask --extra gym --extra ortools --extra tensorboard --extra uxsim
+	$(LOWEST)/uv pip install --quiet --python $(LOWEST)/python --no-deps .
+	for problem in workflow edge pricing timetable jobshop; do \
+		$(LOWEST)/graphsched solve $$problem --iterations 20000 --out .venv-lowest/$$problem.csv \
+			--plot .venv-lowest/$$problem.png || exit; \
+	done
+	$(LOWEST)/graphsched solve jobshop --method cpsat
+	$(LOWEST)/graphsched train jobshop --updates 2 --out .venv-lowest/run
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
