@@ -59,7 +59,7 @@ def _add_operation(
     model.add_exactly_one(runs_on.values())
     model.add(duration == sum(time * runs_on[machine] for machine, time in time_by_machine.items()))
     for machine, time in time_by_machine.items():
-        model.add_hint(runs_on[machine], machine == hint.machine)
+        model.add_hint(runs_on[machine], int(machine == hint.machine))
         if time:  # An operation that takes no time does not occupy its machine.
             interval = model.new_optional_fixed_size_interval_var(start, time, runs_on[machine], "")
             intervals_by_machine[machine].append(interval)
