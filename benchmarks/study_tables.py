@@ -60,6 +60,16 @@ def encoder_rows(results: ProblemResults) -> Iterator[list[str]]:
         yield [f"`{results.problem}`, {tier}, {size}", *cells, *[""] * (len(ENCODERS) - len(cells))]
 
 
+def announcement_rows(results: ProblemResults) -> Iterator[list[str]]:
+    """With announcements and without, give the score of `none` and the paired difference of `gin` from it."""
+    for first in (0, 2):
+        variants = results.variants[first : first + 2]
+        yield [
+            variants[0].label.partition(";")[0],
+            *score_and_differences(results, variants, results.sizes[0]),
+        ]
+
+
 def transfer_row(results: ProblemResults) -> list[str]:
     """Give the only variant's score at each test size. The first of those is the training size."""
     scores = [format_estimate(results.aggregate_score(results.variants[0], size)) for size in results.sizes]
@@ -84,6 +94,8 @@ def main() -> None:
     elif arguments.study == "encoders":
         header = ["Problem, features, test size", *(f"`{encoder}`" for encoder in ENCODERS)]
         print_markdown(header, itertools.chain.from_iterable(map(encoder_rows, results_by_problem)))
+    elif arguments.study == "edge":
+        print_markdown(["Setting", "`none`", "`gin`"], announcement_rows(results_by_problem[0]))
     else:
         labels = (f"`{variant.label}`" for variant in results_by_problem[0].variants)
         print_markdown(["Problem", *labels, "CPU seconds"], map(ablation_row, results_by_problem))
