@@ -36,7 +36,10 @@ STAND_INS = {
     "train/smoke.toml": f'problem = "jobshop"\nseeds = [0]\ntest.instances = 2\n{SMALL_RUN}',
     "train/joint.toml": f'problems = ["workflow", "edge"]\n{SMALL_RUN}',
     "train/reference-workflow.toml": f'problem = "workflow"\n{SMALL_RUN}generator.preset = "reference"\n',
-    "train/reference-timetable.toml": f'problem = "timetable"\n{SMALL_RUN}env.reward = "reference"\n',
+    "train/reference-timetable.toml": (  # An untrained model would leave classes unplaced.
+        f'problem = "timetable"\ninit = "{bundled("models", "timetable")}"\n'
+        f'{SMALL_RUN}env.reward = "reference"\n'
+    ),
     "train/reference-edge.toml": (
         'problem = "edge"\nfeatures = "reference"\nupdates = 1\nsizes = ["4x2"]\n'
         "ddpg.instances = 2\nddpg.steps = 1\nvalidation.instances = 1\n"

@@ -96,8 +96,13 @@ def dotted_calls_in_hot_functions():
 
 
 def is_scalar_function(callee):
-    """Say whether it is from `math`, or is a NumPy ufunc or scalar type. Those need no Numba runtime."""
+    """Say whether it is from `math`, or is a NumPy ufunc or scalar type. Those need no Numba runtime.
+
+    Nor does a generator's `random`, which the job shop's search compiles with no kernel before it.
+    """
     owner = ast.unparse(callee.value)
+    if ast.unparse(callee) == "rng.random":
+        return True
     return owner == "math" or (owner == "np" and isinstance(getattr(np, callee.attr, None), np.ufunc | type))
 
 

@@ -5,7 +5,7 @@ import warnings
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
-from matplotlib import font_manager
+from matplotlib import font_manager, rcParams
 
 from graphsched import InputWarning
 from graphsched.io.figures import drawing
@@ -17,6 +17,7 @@ NAME = "数据处理"
 def system_fonts(monkeypatch):
     """The font files of the system, which are none until a test adds some. Matplotlib keeps its default."""
     files, manager = [], font_manager.fontManager
+    monkeypatch.setitem(rcParams, "font.family", ["sans-serif"])  # A test that calls UXsim itself changes it.
     monkeypatch.setattr(manager, "ttflist", [font for font in manager.ttflist if "mpl-data" in font.fname])
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: files)
     return files

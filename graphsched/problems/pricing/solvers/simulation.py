@@ -165,6 +165,8 @@ class SimulatedEvaluator:
             time. These are means over the last quarter of the days. `first_gap` is the first day's, and
             `unfinished` counts the vehicles that did not arrive on the last day.
         """
+        import matplotlib  # It is slow to import, and only UXsim needs it.
+
         settings, terms, station = self._settings, self._terms, self._itineraries.station
         price = prices[station, self._departure_period[self._platoon_of]]
         cost_without_time = self._preference_cost + terms.kwh * price * (station >= 0)
@@ -176,7 +178,8 @@ class SimulatedEvaluator:
         daily_flows, daily_total_waits_s = np.zeros((2, settings.days, *prices.shape))
         gaps, unfinished = [], 0
         for day in range(settings.days):
-            link_times_s, arrived = self._simulate_day(chosen)
+            with matplotlib.rc_context():  # UXsim would change the font of every later plot.
+                link_times_s, arrived = self._simulate_day(chosen)
             charged = arrived & (station[chosen] >= 0)
             slots = station[chosen][charged], self._departure_period[charged]
             np.add.at(daily_flows[day], slots, settings.platoon)
