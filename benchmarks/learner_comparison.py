@@ -69,7 +69,7 @@ def rows(recipe: str, learners: list[str], cpu_minutes: float, seeds: int, out: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    recipes = ["jobshop", "jobshop-raw", "workflow", "workflow-raw"]
+    recipes = ["jobshop", "jobshop-raw", "workflow", "workflow-raw-start"]
     parser.add_argument("--recipes", nargs="+", choices=recipes, default=recipes)
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--cpu-minutes", type=float, default=1.0, help="for each run")
