@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from graphsched.api.problem_env import ProblemEnv
 
 _FEWEST_ACTIONS = 2
-"""A page needs a candidate, and the action that turns it."""
+"""One action for a candidate, and one that shows the next candidates when they outnumber the actions."""
 
 
 class _Arguments(Settings):

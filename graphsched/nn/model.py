@@ -101,11 +101,6 @@ class Model:
 
         Raises:
             InputError: If the instance cannot be read, or is a game without features.
-
-        Examples:
-            >>> embeddings = graphsched.load_model("jobshop").embed()
-            >>> sorted(embeddings)
-            ['job', 'machine', 'operation']
         """
         problem = get_problem(self.problem)
         instance = problem.read(source, validate(problem.options, options))
