@@ -15,10 +15,12 @@ from graphsched.cli import exits
 
 BOTH_SIGNALS = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)
 SAYS_WHEN_SEARCHING = """
+import threading
 from graphsched.problems.timetable.solvers import search
 anneal, said = search.anneal, []
 def anneal_and_say(*arguments):
-    if arguments[5] and not said:
+    # Only one of the workers' threads speaks, since two would mix their lines.
+    if arguments[5] and not said and threading.current_thread() is threading.main_thread():
         said.append(print("ready", file=sys.stderr))
     anneal(*arguments)
 search.anneal = anneal_and_say
@@ -78,7 +80,7 @@ def last_words(process):
 @BOTH_SIGNALS
 def test_a_search_with_two_workers_writes_its_best(number, tmp_path):
     out = tmp_path / "best.xml"
-    flags = "--start", "greedy", "--workers", 2, "--time-limit", 3600, "--out", out, "--json"
+    flags = "--start", "greedy", "--workers", 2, "--time-limit", 300, "--out", out, "--json"
     with command(SAYS_WHEN_SEARCHING, "solve", "timetable", *flags) as process:
         signal_when_ready(process, number)
         status, lines = last_words(process)
