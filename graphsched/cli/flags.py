@@ -51,7 +51,7 @@ def _flag_parameter(name: str, field: FieldInfo) -> inspect.Parameter:
 
     A flag's value stays text. The settings class parses it, so that errors are worded as they are in Python.
     """
-    flag = name.replace("_", "-")
+    flag = name.rstrip("_").replace("_", "-")  # The field of `--for` is `for_`, since `for` is a keyword.
     help_text = " ".join((field.description or "").split())
     types = (field.annotation, *get_args(field.annotation))  # This takes a union such as `int | None` apart.
     annotation: Any

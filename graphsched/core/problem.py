@@ -266,6 +266,35 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         solvers = [Method(name, functools.partial(_run_solver, name)) for name in self.solvers]
         return baselines + solvers
 
+    def run_method(self, method: Method, request: Request) -> Answer:
+        """Run a method for `solve`, `compare` or `evaluate`.
+
+        Override it for an option that applies to every method, such as one that solves only a part of the
+        instance, or solves it several times.
+
+        Args:
+            method: The method that the user chose.
+            request: The instance and the settings.
+
+        Returns:
+            By default, the answer of `method.run(request)`.
+        """
+        return method.run(request)
+
+    def for_output(self, instance: InstanceT, solution: SolutionT) -> SolutionT:
+        """Add to a solution what its file shows of the instance, such as titles or dates.
+
+        `Result.save` calls it before `write_solution`, which does not get the instance.
+
+        Args:
+            instance: The instance that was solved.
+            solution: The solution to store.
+
+        Returns:
+            By default, the solution as it is.
+        """
+        return solution
+
     def rehearsal(
         self, instances: Sequence[InstanceT], repeats: int, rng: np.random.Generator, settings: Any
     ) -> Env:

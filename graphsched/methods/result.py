@@ -50,7 +50,8 @@ class Result:
             InputError: The file cannot be written, or is a model or a file that an instance was read from.
         """
         require_output(Path(path))
-        get_problem(self.problem).write_solution(self.solution, Path(path))
+        problem = get_problem(self.problem)
+        problem.write_solution(problem.for_output(self.instance, self.solution), Path(path))
 
     def plot(self, path: str | Path | None = None) -> Any:
         """Draw the solution.

@@ -149,7 +149,7 @@ class Solver:
             elapsed_s=lambda: clock() - began,
             **self._shared.model_dump(),
         )
-        solution, report = method.run(request)
+        solution, report = self.problem.run_method(method, request)
         seconds = request.elapsed_s()
         if interrupted := was_stopped():
             note(f"stopped; this is the best {self.problem.solution_name} so far")

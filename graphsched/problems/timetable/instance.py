@@ -15,6 +15,7 @@ Rooms, classes and courses refer to each other by their index in the `Term`. An 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import NamedTuple
 
 from graphsched.problems.timetable.solution import Timetable
@@ -155,6 +156,25 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Catalogue:
+    """What a registrar's tables say of a term beyond the competition's model: its dates and its people.
+
+    Such a term has weeks of seven days that begin on a Monday. Its first week is the one that holds
+    `first_day`, and nothing meets before that day.
+    """
+
+    first_day: date
+    timezone: str | None
+    """The IANA name of the zone of its clock times, such as "Europe/Prague", or None."""
+    titles: tuple[str, ...]
+    """The title of each class, by index. It may be empty."""
+    lecturers: tuple[tuple[str, ...], ...]
+    """The names of each class's lecturers, by index."""
+    cohorts: Mapping[str, tuple[str, ...]]
+    """The ids of the students that an enrolment with a `count` stands for, by the name in its row."""
+
+
+@dataclass(frozen=True, eq=False)
 class Term:
     """An instance: one term (semester) of a university, with the options that it was read under."""
 
@@ -188,3 +208,9 @@ class Term:
     """The indices of the classes that must stay where `initial` has them."""
     workers: int = 1
     """The number of cores that search may use."""
+    catalogue: Catalogue | None = field(default=None, repr=False)
+    """Its dates, titles and lecturers, if it was read from a registrar's tables."""
+    minimal_change: bool = False
+    """Whether to move as few classes of `initial` as possible, and then as few students."""
+    shown_for: str | None = None
+    """The student, lecturer or room that a written timetable is restricted to, or None for all."""

@@ -34,6 +34,10 @@ class Options(Settings):
     """Classes that stay where --initial has them, as in 12,40,41; or all."""
     workers: int | None = Field(default=None, ge=1, le=256)
     """Cores for search. Default 1."""
+    minimal_change: bool | None = None
+    """Make --initial valid by moving as few classes as possible, and list what moved."""
+    for_: str | None = None
+    """Write only the meetings of this student, lecturer or room."""
 
     @field_validator("pin", mode="before")
     @classmethod
@@ -67,6 +71,10 @@ def read_with(source: Any, options: Options) -> Term:
         term = replace(term, ignore_students=options.ignore_students)
     if options.workers is not None:
         term = replace(term, workers=options.workers)
+    if options.minimal_change is not None:
+        term = replace(term, minimal_change=options.minimal_change)
+    if options.for_ is not None:
+        term = replace(term, shown_for=options.for_)
     if options.initial is not None:
         term = _with_initial_timetable(term, options.initial)
     if options.pin is not None:

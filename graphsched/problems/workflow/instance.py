@@ -10,7 +10,7 @@ period, or is a dated series from the file `source`, which covers only its own s
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -33,19 +33,24 @@ class Host:
     idle_watts: float
     peak_watts: float
     curve: Curve
-    """The carbon intensity of its electricity. Second 0 of the curve is second 0 of the schedule."""
+    """The carbon intensity that plans are made for. Second 0 of the curve is second 0 of the schedule."""
+    actual_curve: Curve | None = None
+    """If `curve` is a forecast, the intensity that came true. Only a replay reads it."""
 
 
 @dataclass(frozen=True)
 class Vm:
-    """A virtual machine, which runs one task at a time."""
+    """A virtual machine. Tasks share it while their cores and memory fit, if the cluster states cores."""
 
     name: str
     host: int
     """The index of its host in `Cluster.hosts`."""
     mips: float
+    """The speed of one of its cores."""
     memory_mb: float = np.inf
-    """The most memory that a task on it may need. It is infinite if there is no limit."""
+    """The most memory that its tasks may need together. It is infinite if there is no limit."""
+    cores: int | None = None
+    """The number of its cores, or None if it states none, which counts as 1."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,11 @@ class Cluster:
     """The time of second 0. None stands for midnight UTC of any day, and needs periodic carbon curves."""
     source: str = ""
     """The file that it was read from, for messages."""
+
+    @property
+    def has_cores(self) -> bool:
+        """Whether any VM states its cores. If none does, each task takes a whole VM, as one core."""
+        return any(vm.cores is not None for vm in self.vms)
 
     @property
     def horizon_s(self) -> float:
@@ -97,7 +107,7 @@ class Workflow:
     ids: tuple[str, ...]
     """The name of each task. Everywhere else, a task is its index in this tuple."""
     work_mi: np.ndarray
-    """float64 [tasks]: the work of each task."""
+    """float64 [tasks]: the work that a task does on each of its cores."""
     memory_mb: np.ndarray
     """float64 [tasks]: the memory that a VM must have to run it."""
     arrival_s: np.ndarray
@@ -112,6 +122,10 @@ class Workflow:
     """float64 [edges]: stated transfer times between hosts, or None if they are bytes / bandwidth."""
     source: str = ""
     """The file that it was read from, for messages."""
+    cores: np.ndarray | None = None
+    """int64 [tasks]: the cores that each task states, or None if all state one. See `Instance.task_cores`."""
+    runtime_cv: np.ndarray | None = None
+    """float64 [tasks]: each runtime's coefficient of variation, with NaN where none is stated; or None."""
 
 
 class Goal(Settings):
@@ -129,27 +143,93 @@ class Goal(Settings):
     """Whether every host's idle power counts, from second 0 to the makespan."""
 
 
+class Reservation(NamedTuple):
+    """The part of a VM that is taken from second 0 on, by a running task that is not in the workflow."""
+
+    vm: int
+    """The index of the VM."""
+    end_s: float
+    """When it is free again. The makespan is never less."""
+    cores: int
+    """The cores that are taken. It is 1 if the cluster states none."""
+    memory_mb: float
+
+
+class Delivery(NamedTuple):
+    """An input that a task gets from a parent which has started, and is not in the workflow."""
+
+    task: int
+    """The index of the task that needs it."""
+    host: int
+    """The index of the parent's host."""
+    on_host_s: float
+    """When the data is there, on that host."""
+    elsewhere_s: float
+    """When it has reached any other host. It is at least `on_host_s`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """How far a running workflow has come. Its started tasks stay, and no other starts before `now_s`."""
+
+    now_s: float
+    vm: np.ndarray
+    """int64 [tasks]: the index of each task's VM, or -1 if it has not started."""
+    start_s: np.ndarray
+    """float64 [tasks]: when it started, or NaN."""
+    end_s: np.ndarray
+    """float64 [tasks]: when it ended, or NaN if it has not."""
+
+
 @dataclass(frozen=True, eq=False)
 class Instance:
     """A workflow to schedule on a cluster.
 
+    The environments and solvers know nothing of `progress`. They are given the rest of a running workflow as
+    an instance of its own, in which `reservations` and `deliveries` stand for the tasks that have started.
+
     Raises:
-        InputError: A task needs more memory than any VM has.
+        InputError: No VM has both the memory and the cores that a task needs.
     """
 
     workflow: Workflow
     cluster: Cluster
     goal: Goal = field(default_factory=Goal)
+    progress: Progress | None = None
+    """The tasks that have started, or None if the workflow is planned from its beginning."""
+    reservations: tuple[Reservation, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
 
     def __post_init__(self) -> None:
-        largest_mb = max(vm.memory_mb for vm in self.cluster.vms)
-        too_large = np.flatnonzero(self.workflow.memory_mb > largest_mb)
+        # For each number of cores that a task needs, the most memory of a VM with that many.
+        counts, count_of_task = np.unique(self.task_cores, return_inverse=True)
+        vm_memory_mb = np.array([vm.memory_mb for vm in self.cluster.vms], float)
+        largest_mb = np.where(self.vm_cores >= counts[:, None], vm_memory_mb, -np.inf).max(axis=1)
+        too_large = np.flatnonzero(self.workflow.memory_mb > largest_mb[count_of_task])
         if len(too_large):
             task = too_large[0]
-            needed_mb = self.workflow.memory_mb[task]
-            cause = f"fits no VM: it needs {needed_mb:g} MB, and the largest has {largest_mb:g}"
+            cause = f"fits no VM: {self._shortage(task, largest_mb[count_of_task[task]])}"
             others = f" (nor do {len(too_large) - 1} other tasks)" if len(too_large) > 1 else ""
             raise InputError(cause + others, self.workflow.source, f"task '{self.workflow.ids[task]}'")
+
+    def _shortage(self, task: int, largest_mb: float) -> str:
+        cores, needed_mb = self.task_cores[task], self.workflow.memory_mb[task]
+        if cores > self.vm_cores.max():
+            return f"it needs {cores} cores, and the largest has {self.vm_cores.max()}"
+        with_cores = f" with {cores} cores" if cores > self.vm_cores.min() else ""
+        return f"it needs {needed_mb:g} MB, and the largest{with_cores} has {largest_mb:g}"
+
+    @cached_property
+    def task_cores(self) -> np.ndarray:
+        """int64 [tasks]: the cores that each task takes and pays for. All are 1 if no VM states cores."""
+        if self.workflow.cores is None or not self.cluster.has_cores:
+            return np.ones(len(self.workflow.ids), np.int64)
+        return self.workflow.cores
+
+    @cached_property
+    def vm_cores(self) -> np.ndarray:
+        """int64 [VMs]: the cores of each VM."""
+        return np.array([vm.cores or 1 for vm in self.cluster.vms], np.int64)
 
     @cached_property
     def task_index(self) -> dict[str, int]:

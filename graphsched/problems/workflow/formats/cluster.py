@@ -58,6 +58,8 @@ class VmEntry(Settings):
     mips: Positive
     memory_mb: NonNegative | None = None
     """None is unlimited."""
+    cores: int | None = Field(default=None, ge=1, le=1_000_000)
+    """None is one core or, if no VM states cores, room for one task of any width."""
 
 
 class _TomlHost(HostEntry, CarbonSettings):
@@ -136,7 +138,7 @@ def build_cluster(
         if vm.host not in host_index:
             raise InputError(unknown("host", vm.host, host_index), source, f"VM '{vm.name}'")
     checked_vms = tuple(
-        Vm(vm.name, host_index[vm.host], vm.mips, np.inf if vm.memory_mb is None else vm.memory_mb)
+        Vm(vm.name, host_index[vm.host], vm.mips, np.inf if vm.memory_mb is None else vm.memory_mb, vm.cores)
         for vm in vms
     )
     return Cluster(tuple(hosts), checked_vms, bandwidth_mbps, start, source)

@@ -72,7 +72,7 @@ class DagBuilder:
             arrival_s: The earliest time at which it may start.
             input_files: The names of the files that it reads.
             output_bytes: The size of each file that it writes, by name. None if the file states none.
-            cores: The cores that it uses. They are not modelled, so several only give a warning.
+            cores: The cores that it uses. They are rounded up.
 
         Raises:
             InputError: The id is empty or already used, or a number is out of range.
@@ -120,6 +120,7 @@ class DagBuilder:
         tasks = self._tasks.values()
         index = {task_id: position for position, task_id in enumerate(self._tasks)}
         edges = [(index[parent], index[child]) for parent, child in self._edges]
+        cores = np.ceil([max(task.cores, 1) for task in tasks]).astype(np.int64)
         return Workflow(
             ids=tuple(self._tasks),
             work_mi=np.array([task.work or 0.0 for task in tasks], float) * mi_per_work_unit,
@@ -128,6 +129,7 @@ class DagBuilder:
             edges=np.array(edges, np.int64).reshape(-1, 2),
             edge_bytes=np.array([self._edge_bytes(*pair) for pair in self._edges], float),
             source=self.source,
+            cores=cores if cores.max() > 1 else None,
         )
 
     def _at_least_zero(self, value: float, kind: Literal["runtime", "size"], place: str | None) -> float:
