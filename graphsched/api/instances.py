@@ -1,14 +1,15 @@
-"""Read and inspect instances, and list the features that a policy sees of them."""
+"""Read, inspect and export instances, write templates, and list the features that a policy sees of them."""
 
 import contextlib
 import gc
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import validate
 from graphsched.core.stopping.progress import PROGRESS
-from graphsched.io.atomic import reading_instance
+from graphsched.io.atomic import reading_instance, require_output
 from graphsched.io.tables import naming_unread_columns
 
 
@@ -51,6 +52,43 @@ def inspect(problem: str, source: Any = None, **options: Any) -> dict[str, Any]:
         InputError: The instance cannot be read.
     """
     return get_problem(problem).inspect(read(problem, source, **options))
+
+
+def export(problem: str, source: Any, out: str | Path, **options: Any) -> None:
+    """Write an instance in its field's exchange format: a registrar's tables as ITC 2019 XML.
+
+    Args:
+        problem: The name of the problem. Of the built-in ones, "timetable" has such a format.
+        source: A path, an instance, or None for the bundled example; see `read`.
+        out: The file to write.
+        **options: The problem's options.
+
+    Raises:
+        InputError: The instance cannot be read, the problem has no such format, or the file cannot be written
+            or is an input.
+
+    Examples:
+        >>> graphsched.export("timetable", None, "college.xml")
+    """
+    instance = read(problem, source, **options)
+    require_output(Path(out))
+    get_problem(problem).export(instance, Path(out))
+
+
+def template(problem: str, out: str | Path) -> None:
+    """Write a small filled instance to start from. It never replaces a file.
+
+    Args:
+        problem: The name of the problem. Of the built-in ones, "timetable" has a template.
+        out: For a timetable, a workbook that ends in .xlsx, or a folder for CSV files.
+
+    Raises:
+        InputError: The problem has no template, a file would be replaced, or one cannot be written.
+
+    Examples:
+        >>> graphsched.template("timetable", "term.xlsx")
+    """
+    get_problem(problem).write_template(Path(out))
 
 
 def list_features(problem: str) -> list[dict[str, str]]:

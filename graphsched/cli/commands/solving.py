@@ -31,6 +31,10 @@ from graphsched.io.figures import image_format
 from graphsched.methods.result import Result
 from graphsched.methods.solver import until_stopped
 
+ExportFlag = Annotated[
+    Path | None, Option(help="Also write the instance here in an exchange format (timetable: ITC 2019 XML).")
+]
+
 
 def solve(
     problem: ProblemArgument,
@@ -47,6 +51,7 @@ def solve(
     pareto: Annotated[
         bool, Option("--pareto", help="Also trace the Pareto front, which --plot then draws.")
     ] = False,
+    export: ExportFlag = None,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
@@ -60,7 +65,7 @@ def solve(
     if out and keeps_history and not is_stream(out):
         method_settings.setdefault("history", f"{out}.history.jsonl")
     history = Path(method_settings["history"]) if "history" in method_settings else None
-    _require_distinct_files(source, read_options.get("initial"), out, other_outputs=[plot, history])
+    _require_distinct_files(source, read_options.get("initial"), out, other_outputs=[plot, history, export])
     if plot:
         image_format(plot)  # Raises if the suffix is not that of a picture format.
 
@@ -70,6 +75,8 @@ def solve(
     solving.protect_models(model)
     for path in filter(None, (out, plot, history)):
         require_output(path)
+    if export:
+        instances.export(problem, instance, export)
     if pareto:
         get_problem(problem).tradeoffs(instance)  # Raises if there is no front.
         method = method or "policy"
@@ -126,15 +133,16 @@ def inspect(
     features: Annotated[
         bool, Option("--features", help="Also list the features of each tier, with their meanings.")
     ] = False,
+    export: ExportFlag = None,
     as_json: JsonFlag = False,
     **options: Any,
 ) -> None:
     """Show what was read: counts, units and warnings."""
-    summary = {
-        "problem": problem,
-        **instances.inspect(problem, source, **options),
-        "warnings": warnings_so_far(),
-    }
+    _require_distinct_files(source, options.get("initial"), None, other_outputs=[export])
+    instance = instances.read(problem, source, **options)
+    if export:
+        instances.export(problem, instance, export)
+    summary = {"problem": problem, **get_problem(problem).inspect(instance), "warnings": warnings_so_far()}
     rows = instances.list_features(problem) if features else []
     print_summary({**summary, "features": rows} if features and as_json else summary, as_json)
     if not as_json:

@@ -13,10 +13,9 @@ The objective is the weighted sum of the time penalties, the room penalties, the
 distributions, and the student conflicts. An unplaced class is a shortfall, and every other rule skips it.
 
 A `Meeting` is a time with a room index, which is None for no room. A class's `times` and `rooms` map its
-options to their penalties. An `Assignment` has days and weeks as strings of zeros and ones, which `mask_of`
-turns into bit masks. A `penalty` of None marks a hard distribution. The types in GROUP_RULES cap a whole set
-of classes, and `group_excess` is how far they are over the cap. Every other type must hold for each pair,
-which `pair_holds` tests.
+options to their penalties. A `penalty` of None marks a hard distribution. The types in GROUP_RULES cap a
+whole set of classes, and `group_excess` is how far they are over the cap. Every other type must hold for each
+pair, which `pair_holds` tests. `wording_of` gives the messages, which for a registrar's tables name rows.
 """
 
 import itertools
@@ -24,16 +23,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphsched.core.problem import Report
-from graphsched.problems.timetable.instance import GROUP_RULES, Student, Term, Time, mask_of
-from graphsched.problems.timetable.obstacles import ObstacleFinder, describe_distribution
+from graphsched.problems.timetable.explanations.wording import BadEnrolment, wording_of
+from graphsched.problems.timetable.instance import GROUP_RULES, Term
+from graphsched.problems.timetable.obstacles import unplaced_reasons
+from graphsched.problems.timetable.placements import pinned_placements, placements
 from graphsched.problems.timetable.rules import Meeting, clash, group_excess, overlap, pair_holds
-from graphsched.problems.timetable.solution import Assignment, Timetable
+from graphsched.problems.timetable.solution import Timetable
 
 PlacedClasses = Mapping[int, Meeting]
 """The time and room of each placed class, by class index."""
-
-_UNKNOWN_ROOM = -1
-"""The index for a room id that the instance lacks. No class has it as an option."""
 
 
 def check(term: Term, timetable: Timetable, explain: bool = True) -> Report:
@@ -61,90 +59,42 @@ def check(term: Term, timetable: Timetable, explain: bool = True) -> Report:
     }
     # `term.weights` is in the order of `costs`.
     total = sum(weight * cost for weight, cost in zip(term.weights, costs.values(), strict=True))
-    unplaced = list(_unplaced_messages(term, placed, explain))
+    if explain and len(placed) < len(term.classes):
+        reasons = unplaced_reasons(term, timetable)
+        unplaced = [f"class {class_id} is unplaced: {reason}" for class_id, reason in reasons.items()]
+    else:
+        unplaced = [
+            f"class {each.id} is unplaced" for index, each in enumerate(term.classes) if index not in placed
+        ]
     metrics = {"unassigned": len(unplaced), **costs, "total": total}
     return Report(total, metrics, (*unplaced, *violations), shortfalls=len(unplaced))
 
 
-def placements(term: Term, timetable: Timetable, violations: list[str]) -> dict[int, Meeting]:
-    """Return the time and room of each class that the timetable puts at one of its options, by class index.
-
-    Any other assignment is left out, and a message about it is appended to `violations`.
-    """
-    class_indices = {class_.id: index for index, class_ in enumerate(term.classes)}
-    room_indices = {room.id: index for index, room in enumerate(term.rooms)}
-    placed: dict[int, Meeting] = {}
-    for assignment in timetable.classes:
-        subject = f"class {assignment.id}"
-        index = class_indices.get(assignment.id)
-        room = None if assignment.room is None else room_indices.get(assignment.room, _UNKNOWN_ROOM)
-        if index is None:
-            violations.append(f"{subject} is not in the instance")
-        elif index in placed:
-            violations.append(f"{subject} is placed twice")
-        elif (time := _find_time_option(term, index, assignment)) is None:
-            violations.append(
-                f"{subject} has no option with days {assignment.days}, start {assignment.start}"
-                f" and weeks {assignment.weeks}"
-            )
-        elif room in term.classes[index].rooms:
-            placed[index] = Meeting(time, room)
-        elif room is None:
-            violations.append(f"{subject} needs a room")
-        else:
-            violations.append(f"{subject} may not use room {assignment.room}")
-    return placed
-
-
-def _is_mask(text: str, length: int) -> bool:
-    return len(text) == length and not text.strip("01")
-
-
-def _find_time_option(term: Term, class_index: int, assignment: Assignment) -> Time | None:
-    """Return the class's time option with the assignment's days, start and weeks, if it has one."""
-    if not (_is_mask(assignment.days, term.days) and _is_mask(assignment.weeks, term.weeks)):
-        return None
-    wanted = mask_of(assignment.days), assignment.start, mask_of(assignment.weeks)
-    for time in term.classes[class_index].times:
-        if (time.days, time.start, time.weeks) == wanted:
-            return time
-    return None
-
-
-def _unplaced_messages(term: Term, placed: PlacedClasses, explain: bool) -> Iterator[str]:
-    obstacle_finder = ObstacleFinder(term, placed)
-    for index, class_ in enumerate(term.classes):
-        if index not in placed:
-            explanation = f": {obstacle_finder.explain(index)}" if explain else ""
-            yield f"class {class_.id} is unplaced{explanation}"
-
-
 def _room_violations(term: Term, placed: PlacedClasses) -> Iterator[str]:
+    wording = wording_of(term)
     bookings_by_room = defaultdict(list)
-    for index, (time, room_index) in placed.items():
-        if room_index is not None:
-            bookings_by_room[term.rooms[room_index]].append((term.classes[index].id, time))
+    for index, (time, room) in placed.items():
+        if room is not None:
+            bookings_by_room[room].append((index, time))
     for room, bookings in bookings_by_room.items():
-        for class_id, time in bookings:
-            if any(overlap(time, unavailable) for unavailable in room.unavailable):
-                yield f"class {class_id} is in room {room.id} when that is unavailable"
-        for (first_id, first_time), (second_id, second_time) in itertools.combinations(bookings, 2):
+        for index, time in bookings:
+            if any(overlap(time, unavailable) for unavailable in term.rooms[room].unavailable):
+                yield wording.closed_room(index, room, time)
+        for (first, first_time), (second, second_time) in itertools.combinations(bookings, 2):
             if overlap(first_time, second_time):
-                yield f"classes {first_id} and {second_id} overlap in room {room.id}"
+                yield wording.shared_room(room, {first: first_time, second: second_time})
 
 
 def _pin_violations(term: Term, placed: PlacedClasses) -> Iterator[str]:
     """Name the pinned classes that have moved from where the initial timetable has them."""
-    # `initial` is the user's own timetable, or None, and `pinned` has the indices of the fixed classes.
-    if term.initial and term.pinned:
-        initially_placed = placements(term, term.initial, violations=[])
-        for index in sorted(term.pinned):
-            if index in placed and placed[index] != initially_placed[index]:
-                yield f"class {term.classes[index].id} is pinned elsewhere"
+    for index, pin in pinned_placements(term).items():
+        if placed.get(index, pin) != pin:
+            yield f"class {term.classes[index].id} is pinned elsewhere"
 
 
 def _check_distributions(term: Term, placed: PlacedClasses, violations: list[str]) -> int:
     """Return the penalties of the soft distributions. Broken hard ones are appended to `violations`."""
+    wording = wording_of(term)
     cost = 0
     for distribution in term.distributions:
         members = [index for index in distribution.classes if index in placed]
@@ -165,8 +115,7 @@ def _check_distributions(term: Term, placed: PlacedClasses, violations: list[str
             cost += penalty * len(breaches)
         if distribution.penalty is None:
             for breach in breaches:
-                ids = ", ".join(term.classes[index].id for index in breach)
-                violations.append(f"classes {ids} break {describe_distribution(distribution)}")
+                violations.append(wording.breach(distribution, {index: placed[index] for index in breach}))
     return cost
 
 
@@ -176,10 +125,9 @@ def _check_students(term: Term, timetable: Timetable, placed: PlacedClasses, vio
     A conflict is a pair of one student's classes that overlap, or leave too little time to travel.
     """
     classes_by_student = _classes_by_student(term, timetable, placed, violations)
+    violations += _enrolment_violations(term, classes_by_student, placed)
     conflicts = 0
-    for student in term.students:
-        attended = classes_by_student[student.id]
-        violations += _enrolment_violations(term, student, attended, placed)
+    for attended in classes_by_student.values():
         pairs = itertools.combinations(attended, 2)
         # Two meetings `clash` if they overlap, or leave too little time to travel.
         conflicts += sum(clash(term, placed[first], placed[second]) for first, second in pairs)
@@ -199,9 +147,8 @@ def _classes_by_student(
             continue
         subject = f"class {assignment.id}"
         enrolled = len(set(assignment.students))
-        limit = term.classes[index].limit
-        if enrolled > limit:
-            violations.append(f"{subject} has {enrolled} students, above its limit of {limit}")
+        if enrolled > term.classes[index].limit:
+            violations.append(wording_of(term).over_limit(index, enrolled))
         for student_id in assignment.students:
             if student_id not in classes_by_student:
                 violations.append(f"{subject} lists student {student_id} who is not in the instance")
@@ -213,19 +160,20 @@ def _classes_by_student(
 
 
 def _enrolment_violations(
-    term: Term, student: Student, attended: set[int], placed: PlacedClasses
+    term: Term, classes_by_student: Mapping[str, set[int]], placed: PlacedClasses
 ) -> Iterator[str]:
-    """Name the courses in which a student's `attended` classes are not what was requested."""
-    attended_by_course = defaultdict(set)
-    for index in attended:
-        attended_by_course[term.classes[index].course].add(index)
-    for course in sorted(attended_by_course.keys() | set(student.courses)):
-        subject = f"student {student.id}, course {term.courses[course].id}"
-        if course not in student.courses:
-            yield f"{subject}: was not asked for"
-        elif not _is_valid_enrolment(term, course, attended_by_course[course], placed):
-            ids = ", ".join(term.classes[index].id for index in sorted(attended_by_course[course])) or "none"
-            yield f"{subject}: needs one class of each subpart of a config, and their parents, but has {ids}"
+    """Name the courses in which a student's classes are not what was requested."""
+    bad_enrolments: list[BadEnrolment] = []
+    for student in term.students:
+        attended_by_course = defaultdict(set)
+        for index in classes_by_student[student.id]:
+            attended_by_course[term.classes[index].course].add(index)
+        for course in sorted(attended_by_course.keys() | set(student.courses)):
+            if course not in student.courses:
+                yield f"student {student.id}, course {term.courses[course].id}: was not asked for"
+            elif not _is_valid_enrolment(term, course, attended_by_course[course], placed):
+                bad_enrolments.append((student.id, course, attended_by_course[course]))
+    yield from wording_of(term).bad_enrolments(bad_enrolments)
 
 
 def _is_valid_enrolment(term: Term, course: int, attended: set[int], placed: PlacedClasses) -> bool:

@@ -19,6 +19,7 @@ from datetime import date
 from typing import NamedTuple
 
 from graphsched.problems.timetable.solution import Timetable
+from graphsched.problems.timetable.tables import Tables
 
 PAIR_RULES = {
     "SameStart": 0,
@@ -123,7 +124,9 @@ class Distribution(NamedTuple):
     classes: tuple[int, ...]
     """The indices of its classes. Their order matters for Precedence."""
     line: int = 0
-    """Its line in the instance file, for messages. It is 0 if there is no file."""
+    """Its line in the instance file or its row in the table `rules`, for messages. It is 0 if it has none."""
+    lecturer: str | None = None
+    """The lecturer of a registrar's tables whose classes it keeps apart, for messages."""
 
     @property
     def name(self) -> str:
@@ -172,6 +175,8 @@ class Catalogue:
     """The names of each class's lecturers, by index."""
     cohorts: Mapping[str, tuple[str, ...]]
     """The ids of the students that an enrolment with a `count` stands for, by the name in its row."""
+    tables: Tables | None = None
+    """The rows that the term was built from, by which messages explain it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,3 +219,8 @@ class Term:
     """Whether to move as few classes of `initial` as possible, and then as few students."""
     shown_for: str | None = None
     """The student, lecturer or room that a written timetable is restricted to, or None for all."""
+
+    @property
+    def tables(self) -> Tables | None:
+        """The rows of the registrar's tables that it was read from, if it was."""
+        return self.catalogue.tables if self.catalogue else None

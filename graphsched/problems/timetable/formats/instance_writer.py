@@ -12,12 +12,24 @@ import itertools
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from graphsched.core.errors import InputError
 from graphsched.problems.timetable.formats.xml_output import add_element, write_xml
 from graphsched.problems.timetable.instance import Class, Term, Time, mask_text
 
 
 def write_term(term: Term, path: Path) -> None:
-    """Write an instance, which is gzipped if the path ends in .gz."""
+    """Write an instance, which is gzipped if the path ends in .gz.
+
+    Raises:
+        InputError: The format cannot hold the term, or the file cannot be written.
+    """
+    for course in term.courses:
+        classes = [index for config in course.configs for subpart in config for index in subpart]
+        if len(set(classes)) < len(classes):  # The format has each class in one config.
+            cause = (
+                "has several parts, and alternatives that differ in per_week, which ITC XML cannot express"
+            )
+            raise InputError(f"the course {course.id} {cause}", path)
     root = Element(
         "problem", name=term.name, nrDays=str(term.days), slotsPerDay=str(term.slots), nrWeeks=str(term.weeks)
     )

@@ -1,5 +1,7 @@
 """Read a timetabling instance (a `Term`) from the XML format of the ITC 2019 competition.
 
+`read_term` hands a folder or a workbook on to the package `registrar`.
+
 A file lists rooms, courses, distributions (constraints on lists of classes) and students. The classes of a
 course are nested as course > config > subpart > class, and each lists its time and room options. The file
 refers to things by id, and a `Term` by index.
@@ -16,14 +18,21 @@ None.
 """
 
 import graphlib
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from graphsched.core.errors import unknown, warn
-from graphsched.io.limits import require_size
-from graphsched.io.text import read_text
+from graphsched.core.errors import InputError, unknown, warn
+from graphsched.io.tables import naming_unread_columns
+from graphsched.io.text import Workbook, read_text
 from graphsched.io.xml import Element, parse_xml
+from graphsched.problems.timetable.formats.registrar.model import read_registrar_term, require_supported_size
+from graphsched.problems.timetable.formats.registrar.sheets import (
+    find_in_folder,
+    find_in_workbook,
+    table_named,
+)
 from graphsched.problems.timetable.instance import (
     RULES,
     Class,
@@ -44,13 +53,25 @@ _MAX_DATE_BITS = 63
 _TIME_ATTRIBUTES = ("days", "start", "length", "weeks")
 
 
+@naming_unread_columns()
 def read_term(path: Path) -> Term:
-    """Read an instance from a plain or gzipped file.
+    """Read an instance from a plain or gzipped XML file, or from a registrar's folder or workbook.
 
     Raises:
         InputError: The file is not a valid instance, or is too large.
     """
-    root = parse_xml(read_text(path), path)
+    if os.path.isdir(path):  # noqa: PTH112 (Unlike pathlib, it raises no error for an impossible name.)
+        return read_registrar_term(find_in_folder(path), path)
+    text = read_text(path)
+    if isinstance(text, Workbook):
+        return read_registrar_term(find_in_workbook(text, path), path)
+    if table_named(path.stem) and path.suffix.lower() != ".xml" and "<problem" not in text:
+        raise InputError("is one table of a term; give the folder that holds them all", path)
+    return _parse_term(text, path)
+
+
+def _parse_term(text: str, path: Path) -> Term:
+    root = parse_xml(text, path)
     if root.tag != "problem":
         raise root.error("an ITC 2019 instance begins with <problem>")
     root.children_among("optimization", "rooms", "courses", "distributions", "students", "solution")
@@ -109,12 +130,9 @@ class _TermReader:
         self._time_by_attributes: dict[tuple[str | None, ...], Time] = {}
 
     def require_supported_size(self, path: Path) -> None:
-        """Refuse an instance for which the solvers' tables of pairs would be too large."""
-        class_count, room_count = len(self._class_elements), len(self._room_elements)
-        require_size(class_count, room_count, ("classes", "rooms"), path)
-        require_size(room_count, room_count, ("rooms", "rooms"), path)
-        classes_with_students = class_count if self._student_elements else 0
-        require_size(class_count, classes_with_students, ("classes", "classes with students"), path)
+        require_supported_size(
+            len(self._class_elements), len(self._room_elements), bool(self._student_elements), path
+        )
 
     def read_rooms(self) -> tuple[Room, ...]:
         rooms = []
