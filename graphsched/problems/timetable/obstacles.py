@@ -41,7 +41,7 @@ def unplaced_reasons(term: Term, timetable: Timetable) -> dict[str, str]:
     for index, class_ in enumerate(term.classes):
         if index in placed:
             continue
-        # A registrar who has typed a wrong time or room is told what is wrong with it, in a message of its own.
+        # What is wrong with a time or a room that a registrar has typed is a violation of its own.
         is_misplaced = term.tables is not None and class_.id in stated
         reasons[class_.id] = (
             "it may not be where the timetable has it" if is_misplaced else finder.explain(index)

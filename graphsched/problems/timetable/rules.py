@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphsched.problems.timetable.instance import Distribution, Term, Time
+from graphsched.problems.timetable.tables import set_bits
 
 
 class Meeting(NamedTuple):
@@ -94,16 +95,12 @@ def pair_holds(term: Term, distribution: Distribution, a: Meeting, b: Meeting) -
     return TIME_RULES[distribution.type](a.time, b.time, *distribution.parameters)
 
 
-def _set_bits(mask: int) -> list[int]:
-    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
-
-
 def _group_by_date(times: Iterable[Time]) -> Iterable[list[Time]]:
     """Return, for each date on which any of the times takes place, those that do."""
     by_date = defaultdict(list)
     for time in times:
-        for week in _set_bits(time.weeks):
-            for day in _set_bits(time.days):
+        for week in set_bits(time.weeks):
+            for day in set_bits(time.days):
                 by_date[week, day].append(time)
     return by_date.values()
 
@@ -143,7 +140,7 @@ def group_excess(distribution: Distribution, times: Sequence[Time]) -> int:
     """
     limit = distribution.parameters[0]
     if distribution.type == "MaxDays":
-        days_in_use = {day for time in times for day in _set_bits(time.days)}
+        days_in_use = {day for time in times for day in set_bits(time.days)}
         return max(0, len(days_in_use) - limit)
 
     times_by_date = _group_by_date(times)

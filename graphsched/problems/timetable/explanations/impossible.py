@@ -138,9 +138,10 @@ class _Auditor:
             largest = max(equipped, key=lambda room: room.capacity)
             why = " for its share of the enrolment" if row.size_is_share else ""
             having = f" with {listed(row.needs)}" if row.needs else ""
+            its_row = self._tables.cite("rooms", [largest.row])
             yield (
                 f"{row.name} needs {row.size} seats{why} {where}, but no room{having} is large enough: the"
-                f" largest, {largest.name}, has {largest.capacity} {self._tables.cite('rooms', [largest.row])}"
+                f" largest, {largest.name}, has {largest.capacity} {its_row}"
             )
             return
         features = dict.fromkeys(feature for room in all_rooms for feature in room.features)
@@ -265,8 +266,8 @@ class _Auditor:
                 room_rows = self._tables.cite("rooms", (self._tables.rooms[room].row for room in rooms))
                 yield Impossibility(
                     f"{listed(row.name for row in rows)} need {needed} {self._cite_classes(rows)}, but the"
-                    f" rooms that suit them, {self._room_names(rooms)} {room_rows}, have only {available} hours"
-                    f" for them {self._cite_absences([*self._room_absences(rooms), *own_absences])}",
+                    f" rooms that suit them, {self._room_names(rooms)} {room_rows}, have only {available}"
+                    f" free hours {self._cite_absences([*self._room_absences(rooms), *own_absences])}",
                     frozenset(row.name for row in rows),
                 )
 
@@ -275,9 +276,10 @@ class _Auditor:
             students = self._tables.headcounts.get(course, 0)
             for part in parts:
                 if (seats := sum(row.size for row in part)) < students:
-                    sizes = "sizes of {} add up to" if len(part) > 1 else "size of {} is"
+                    names = listed(row.name for row in part)
+                    total = f"sizes of {names} add up to" if len(part) > 1 else f"size of {names} is"
                     yield Impossibility(
-                        f"{course} has {students} students, but too few seats: the"
-                        f" {sizes.format(listed(row.name for row in part))} {seats} {self._cite_classes(part)}",
+                        f"{course} has {students} students, but too few seats: the {total} {seats}"
+                        f" {self._cite_classes(part)}",
                         course=course,
                     )

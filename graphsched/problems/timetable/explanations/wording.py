@@ -1,9 +1,9 @@
 """The words of the checker's messages: the competition's for an XML file, and a registrar's for tables.
 
 Nothing here decides whether a rule is broken. Classes and rooms are given by their index in the `Term`. A
-`Meeting` is a time with a room index, and an `Assignment` is what a timetable says of one class, with its days
-and weeks as strings of zeros and ones. A *distribution* is a constraint on a list of classes. In tables, an
-*absence* is a row of `unavailable`, and a *slot mask* has a bit for each five minutes of a week.
+`Meeting` is a time with a room index, and an `Assignment` is what a timetable says of one class, with its
+days and weeks as strings of zeros and ones. A *distribution* is a constraint on a list of classes. In tables,
+an *absence* is a row of `unavailable`, and a *slot mask* has a bit for each five minutes of a week.
 """
 
 from collections import defaultdict
@@ -83,9 +83,10 @@ class Wording:
     def bad_enrolments(self, enrolments: Sequence[BadEnrolment]) -> Iterator[str]:
         """Students lack classes of their courses, or have classes that do not go together."""
         for student_id, course, attended in enrolments:
+            ids = ", ".join(self._ids(sorted(attended))) or "none"
             yield (
-                f"student {student_id}, course {self._term.courses[course].id}: needs one class of each subpart"
-                f" of a config, and their parents, but has {', '.join(self._ids(sorted(attended))) or 'none'}"
+                f"student {student_id}, course {self._term.courses[course].id}: needs one class of each"
+                f" subpart of a config, and their parents, but has {ids}"
             )
 
     def distribution(self, distribution: Distribution) -> str:
@@ -165,9 +166,9 @@ class _RegistrarWording(Wording):
             yield f"the teaching days are {weekday_names(calendar.days)} {cite('days')}"
         elif days & ~calendar.days_in(row.weeks):
             yield f"in its only week that is before the first day {cite('first_day')}"
-        opens = time_of_day(calendar.day_start)
+        opens, closes = time_of_day(calendar.day_start), time_of_day(calendar.day_end)
         if not calendar.day_start <= SLOT_MINUTES * start <= calendar.day_end - row.minutes:
-            yield f"the day runs from {opens} to {time_of_day(calendar.day_end)} {cite('day_start', 'day_end')}"
+            yield f"the day runs from {opens} to {closes} {cite('day_start', 'day_end')}"
         elif start not in calendar.starts(row.minutes):
             where = cite("day_start", "step_minutes")
             yield f"classes begin every {calendar.step_minutes} minutes from {opens} {where}"
@@ -246,7 +247,8 @@ class _RegistrarWording(Wording):
 
     def distribution(self, distribution: Distribution) -> str:
         if distribution.line:
-            return f"the rule {self._rules[distribution.line].text} {self._tables.cite('rules', [distribution.line])}"
+            rule = self._rules[distribution.line]
+            return f"the rule {rule.text} {self._tables.cite('rules', [rule.row])}"
         if distribution.lecturer is not None:
             return f"the other teaching of {distribution.lecturer}"
         return "meeting on different days"

@@ -11,7 +11,7 @@ import zoneinfo
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date
 
-from graphsched.core.errors import printable, unknown
+from graphsched.core.errors import nearest, printable, unknown
 from graphsched.io.tables import restore_names
 from graphsched.io.times import is_stamp, parse_moment, parse_stamp, parse_zone
 from graphsched.problems.timetable.tables import DAY_MINUTES, WEEKDAYS
@@ -78,11 +78,12 @@ def parse_timezone(text: str) -> str:
         zone = parse_zone(text)
         if zone is UTC or isinstance(zone, zoneinfo.ZoneInfo):
             return str(zone)
-        raise ValueError
-    if name := Names("time zone", sorted(zoneinfo.available_timezones())).find(text.replace(" ", "_")):
+    zones = Names("time zone", sorted(zoneinfo.available_timezones()))
+    if "/" in text and (name := zones.find(text.replace(" ", "_"))):
         return name
-    cause = unknown("time zone", text, sorted(zoneinfo.available_timezones()))
-    raise ValueError(cause if cause.endswith("?") else f"{cause}; give one such as Europe/London")
+    guess = nearest(text, (name for name in zones.all() if "/" in name))
+    advice = f"; did you mean '{guess}'?" if guess else ""
+    raise ValueError(f"'{text}' is not a time zone such as Europe/London{advice}")
 
 
 def _ranges(text: str) -> list[list[str]]:
@@ -119,7 +120,7 @@ def parse_days(text: str) -> int:
 def parse_weeks(text: str, term_weeks: int) -> int:
     """Return the mask of weeks such as "1-6;8", "odd", "even" or "all"."""
     plain = re.sub(r"\b(weeks?|wks?|w)(?=[\d ]|$)", "", _plain(text).lstrip("'")).strip()
-    if _SMALL_DATE.fullmatch(plain) and not plain.startswith("all"):
+    if _SMALL_DATE.fullmatch(plain):
         advice = "a spreadsheet turns 1-6 into one, so write 1 to 6, or format the column as text"
         raise ValueError(f"'{text}' is a date; {advice}")
     named = {"all": (1, 1), "every": (1, 1), "odd": (1, 2), "even": (2, 2)}

@@ -53,7 +53,7 @@ LAYOUTS = {
         (
             "title class_title course_title description class_name course_name name",
             "part component type kind activity_type class_type",
-            "per_week times_per_week meetings_per_week sessions_per_week meetings sessions frequency",
+            "per_week times_per_week meetings_per_week sessions_per_week frequency",
             "lecturer lecturers teacher teachers instructor instructors tutor tutors professor staff",
             "size class_size seats capacity limit students",
             "needs need requires requirements features equipment",
@@ -63,12 +63,12 @@ LAYOUTS = {
     "unavailable": Layout(
         "unavailable unavailability unavailabilities absences",
         ("who name resource lecturer teacher instructor staff room course", "day days weekday weekdays"),
-        ("from start start_time begin", "to end end_time until finish", "strength level preference priority"),
+        ("from start start_time begin", "to end end_time until finish", "strength level preference"),
     ),
     "enrolments": Layout(
         "enrolments enrollments enrolment enrollment registrations",
         (
-            "student student_id student_number student_no students cohort group id student_name name",
+            "student student_id student_number student_no cohort group students id student_name name",
             "course courses course_id course_code module modules module_code subject",
         ),
         ("count headcount number size students",),

@@ -26,6 +26,7 @@ from graphsched.problems.timetable.tables import (
     Journey,
     RoomRow,
     Tables,
+    listed,
     parts_by_course,
     slots_in,
     time_of_day,
@@ -269,6 +270,8 @@ def _read_travel(table: Columns, rooms: Sequence[RoomRow]) -> dict[tuple[str, st
         return [meanings[0][1] for meanings in look_up(cell, [buildings], "building")]
 
     origins, destinations = table.parse("from", buildings_in), table.parse("to", buildings_in)
+    if origins and (unhoused := [room.name for room in rooms if not room.building]):
+        table.warn(0, "from", f"no travel time applies to {listed(unhoused)}, for lack of a building")
     journeys: dict[tuple[str, str], Journey] = {}
     for position, stated in enumerate(table.minutes("minutes", least=0)):
         journey = Journey(table.rows[position], min(math.ceil(stated), DAY_MINUTES))
