@@ -30,6 +30,8 @@ _ROOM_CALENDAR = "calendar"
 
 Obstacle = tuple[str, int | None]
 """What blocks an option: the cause in words, and the index of the placed class that is involved, if any."""
+_Constraint = tuple[Distribution, str, list[int]]
+"""A hard distribution, its name as a cause, and those of its classes that are placed."""
 
 
 def unplaced_reasons(term: Term, timetable: Timetable) -> dict[str, str]:
@@ -155,7 +157,8 @@ class _ObstacleFinder:
         self, class_index: int, times: Iterable[Time], rooms: Iterable[int | None]
     ) -> Iterator[tuple[Obstacle, ...]]:
         """Yield, for each of the times with each of the rooms, everything that blocks the class there."""
-        time_only, room_dependent = [], []
+        time_only: list[_Constraint] = []
+        room_dependent: list[_Constraint] = []
         for distribution in self._hard_distributions_by_class[class_index]:
             others = [other for other in distribution.classes if other in self._placed]
             is_on_times = distribution.type in TIME_RULES or distribution.type in GROUP_RULES

@@ -10,6 +10,7 @@ same after the tables were edited.
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from graphsched.core.errors import warn
@@ -28,7 +29,9 @@ from graphsched.problems.timetable.instance import (
     Term,
     Time,
     Weights,
+    mask_text,
 )
+from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.tables import (
     DAY_SLOTS,
     WEEKDAYS,
@@ -161,3 +164,27 @@ def _students(
             courses = tuple(course_indices[course] for course, count in counts.items() if number < count)
             if courses:
                 yield Student(student_id, courses)
+
+
+def carried_over(timetable: Timetable, term: Term) -> Timetable:
+    """Fit an earlier timetable to edited tables, in what the tables decide and a timetable only repeats.
+
+    Each class gets the weeks that its row now gives. One whose `per_week` has gone from 1 to more, or back,
+    keeps the place of its first meeting. For a term that is not from tables, nothing changes.
+    """
+    if term.tables is None:
+        return timetable
+    rows = {meeting: row for row in term.tables.classes for meeting in row.meeting_ids}
+    present = {assignment.id for assignment in timetable.classes}
+    new_ids = {
+        (row.name if row.per_week > 1 else f"{row.name}/1"): row.meeting_ids[0]
+        for row in term.tables.classes
+        if row.meeting_ids[0] not in present
+    }
+    assignments = []
+    for assignment in timetable.classes:
+        meeting = assignment.id if assignment.id in rows else new_ids.get(assignment.id)
+        if meeting:
+            assignment = replace(assignment, id=meeting, weeks=mask_text(rows[meeting].weeks, term.weeks))
+        assignments.append(assignment)
+    return replace(timetable, classes=tuple(assignments))

@@ -6,12 +6,12 @@ meets, and a *slot* is five minutes. Days and weeks are bit masks.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from graphsched.core.errors import nearest, unknown
 from graphsched.io.limits import MAX_NODES
-from graphsched.io.tables import header_key
+from graphsched.io.tables import header_key, header_words
 from graphsched.problems.timetable.formats.registrar import cells
 from graphsched.problems.timetable.formats.registrar.cells import Names, look_up, parse_list, parse_name
 from graphsched.problems.timetable.formats.registrar.columns import Columns
@@ -33,6 +33,8 @@ from graphsched.problems.timetable.tables import (
 )
 
 _MAX_PER_WEEK = 50
+_LONG_WORD_LETTERS = 5
+_NO_NAMES: tuple[str, ...] = ()
 _NO_LECTURER = ("tba", "tbc", "tbd", "staff")
 """These would otherwise be one very busy person."""
 _IS_HARD = {
@@ -59,6 +61,7 @@ def read_tables(found: FoundTables, default_name: str) -> Tables:
     headcounts = Counter[str]()
     for counts in enrolments.values():
         headcounts.update(counts)
+    _warn_of_empty_courses(columns["classes"], classes, headcounts)
     return Tables(
         calendar=calendar,
         rooms=rooms,
@@ -92,7 +95,7 @@ def _read_rooms(table: Columns) -> tuple[RoomRow, ...]:
             table.rows,
             names,
             table.whole_numbers("capacity"),
-            table.parse("features", lambda cell: features.add_all(parse_list(cell, ";,")), ()),
+            table.parse("features", lambda cell: features.add_all(parse_list(cell, ";,")), _NO_NAMES),
             table.parse("building", Names("building").add, ""),
         )
     )
@@ -113,7 +116,7 @@ def _read_classes(table: Columns, rooms: Sequence[RoomRow], term_weeks: int) -> 
             _read_lengths(table),
             table.whole_numbers("per_week", least=1, most=_MAX_PER_WEEK, default=1),
             _read_lecturers(table),
-            table.parse("needs", lambda cell: _needs(cell, features), ()),
+            table.parse("needs", lambda cell: _needs(cell, features), _NO_NAMES),
             table.parse("weeks", lambda cell: cells.parse_weeks(cell, term_weeks), (1 << term_weeks) - 1),
             [size or 0 for size in sizes],
             [size is None for size in sizes],
@@ -146,7 +149,7 @@ def _read_lecturers(table: Columns) -> list[tuple[str, ...]]:
     def lecturers_in(cell: str) -> tuple[str, ...]:
         return names.add_all(name for name in parse_list(cell) if header_key(name) not in _NO_LECTURER)
 
-    lecturers = table.parse("lecturer", lecturers_in, ())
+    lecturers = table.parse("lecturer", lecturers_in, _NO_NAMES)
     _warn_of_lookalikes(table, "lecturer", lecturers)
     # A comma may be part of one name, as in "Lee, Ann". It is suspect if another row has a piece alone.
     for position, of_class in enumerate(lecturers):
@@ -158,15 +161,27 @@ def _read_lecturers(table: Columns) -> list[tuple[str, ...]]:
 
 
 def _warn_of_lookalikes(table: Columns, column: str, names_by_row: Sequence[Sequence[str]]) -> None:
-    """Warn of names such as "Dr. Lee" and "Dr Lee". No table lists these names, so both are valid."""
-    spellings = defaultdict[str, list[str]](list)
+    """Warn of names such as "Dr. Smith" and "Dr Smyth". No table lists these names, so both are valid."""
+    first_names: dict[str, str] = {}
+    seen = {""}
     for position, names in enumerate(names_by_row):
-        for name in filter(None, names):
-            alike = spellings[header_key(name)]
-            if name not in alike:
-                if alike:
-                    table.warn(position, column, f"'{name}' is another {column}; did you mean '{alike[0]}'?")
-                alike.append(name)
+        for name in (name for name in names if name not in seen):
+            seen.add(name)
+            if alike := {first_names.setdefault(key, name) for key in _lookalike_keys(name)} - {name}:
+                table.warn(position, column, f"'{name}' is another {column}; did you mean '{min(alike)}'?")
+
+
+def _lookalike_keys(name: str) -> Iterator[str]:
+    """Yield a name's letters and digits, also with one letter of a long word left out.
+
+    Two names share such a key if they differ in punctuation, or by one slip of the finger in such a word.
+    """
+    words = header_words(name)
+    yield "".join(words)
+    for index, word in enumerate(words):
+        if word.isalpha() and len(word) >= _LONG_WORD_LETTERS:
+            for letter in range(len(word)):
+                yield "".join([*words[:index], word[:letter], word[letter + 1 :], *words[index + 1 :]])
 
 
 def _needs(cell: str, features: Names) -> tuple[str, ...]:
@@ -204,6 +219,18 @@ def _read_enrolments(table: Columns, classes: Sequence[ClassRow]) -> dict[str, d
         if number.isdecimal() and len(number) < 9 and max(int(number), 2) <= cohort_sizes.get(cohort, 0):
             raise table.error(position, "student", f"'{name}' is also a member of the cohort '{cohort}'")
     return enrolments
+
+
+def _warn_of_empty_courses(
+    table: Columns, classes: Sequence[ClassRow], headcounts: Mapping[str, int]
+) -> None:
+    """Name the courses that the enrolments leave out, since a misspelt course is one of them."""
+    empty = [position for position, each in enumerate(classes) if each.course not in headcounts]
+    if headcounts and empty:
+        guess = nearest(classes[empty[0]].course, headcounts, MISSPELLING_SIMILARITY)
+        advice = f"; did you mean '{guess}'?" if guess else ""
+        courses = listed(classes[position].course for position in empty)
+        table.warn(empty[0], "course", f"nobody is enrolled in {courses}{advice}")
 
 
 def _with_shares(classes: Sequence[ClassRow], headcounts: Mapping[str, int]) -> tuple[ClassRow, ...]:
@@ -270,8 +297,10 @@ def _read_travel(table: Columns, rooms: Sequence[RoomRow]) -> dict[tuple[str, st
         return [meanings[0][1] for meanings in look_up(cell, [buildings], "building")]
 
     origins, destinations = table.parse("from", buildings_in), table.parse("to", buildings_in)
-    if origins and (unhoused := [room.name for room in rooms if not room.building]):
-        table.warn(0, "from", f"no travel time applies to {listed(unhoused)}, for lack of a building")
+    named = {building for cell in (*origins, *destinations) for building in cell}
+    if named and (left_out := [room for room in rooms if room.building not in named]):
+        names = listed(f"{room.name} ({room.building or 'no building'})" for room in left_out)
+        table.warn(0, "from", f"no row names the building of {names}, so travel there takes no time")
     journeys: dict[tuple[str, str], Journey] = {}
     for position, stated in enumerate(table.minutes("minutes", least=0)):
         journey = Journey(table.rows[position], min(math.ceil(stated), DAY_MINUTES))

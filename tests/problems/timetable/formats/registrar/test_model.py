@@ -9,6 +9,7 @@ import graphsched
 from graphsched import InputError
 from graphsched.problems.timetable.explanations.impossible import impossibilities
 from graphsched.problems.timetable.formats.registrar.faculty import random_faculty
+from graphsched.problems.timetable.formats.registrar.model import carried_over
 from graphsched.problems.timetable.formats.registrar.template import write_tables
 from tests.problems.timetable.registrar_cases import (
     FEASIBLE,
@@ -164,3 +165,17 @@ def test_a_generated_faculty_is_seeded_and_can_be_timetabled(tmp_path):
     term, messages = read(tmp_path)
     assert (len(term.tables.classes), len(term.students), messages) == (60, 400, [])
     assert solve(term).feasible
+
+
+def test_an_old_timetable_takes_the_weeks_and_the_ids_that_edited_tables_dictate(tmp_path):
+    edits = [
+        ("term", "weeks,8", "weeks,9"),
+        ("classes", "Lecture,2", "Lecture,1"),
+        ("classes", "50,,", "50,,2"),
+    ]
+    term, _ = read(write_folder(tmp_path, edited(*edits, rules=None)))
+    report = graphsched.check("timetable", term, carried_over(FEASIBLE, term))
+    unplaced, deleted, *_ = report.violations
+    assert report.metrics["unassigned"] == 1
+    assert unplaced.startswith("class Logic/2 is unplaced")
+    assert deleted.startswith("class Stats-L/2 is not in the table classes")

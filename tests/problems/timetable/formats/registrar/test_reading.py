@@ -5,7 +5,6 @@ import io
 import re
 from datetime import date, datetime, time, timedelta
 
-import openpyxl
 import pytest
 import xlwt
 from odf.opendocument import OpenDocumentSpreadsheet
@@ -14,6 +13,7 @@ from odf.text import P
 
 from graphsched import InputError
 from graphsched.problems.timetable.formats.registrar import cells
+from tests.io.test_workbooks import write_xlsx
 from tests.problems.timetable.registrar_cases import TABLES, edited, read, write_folder
 
 
@@ -46,15 +46,6 @@ def typed(text):
         return int(cell) if cell.isdecimal() else date(2027, 2, 15) if cell == "2027-02-15" else cell or None
 
     return [[value(cell) for cell in row] for row in csv.reader(io.StringIO(text))]
-
-
-def write_xlsx(path, sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
 
 
 def write_xls(path, sheets):
@@ -284,7 +275,10 @@ def test_one_table_alone_is_no_term(tmp_path):
         (edited(("classes", "Ada; Ben", "Ada.")), "'Ada.' is another lecturer; did you mean 'Ada'?"),
         (edited(("enrolments", "Zoe,Logic", "zoe,Stats")), "Zoe takes Stats in an earlier row too"),
         (edited(("travel", "12", "12\nAnnex,Main,5")), "row 2 has 12 for these; the longer counts"),
-        (edited(("rooms", ",,Main", ",,")), "no travel time applies to 101"),
+        (edited(("rooms", ",,Main", ",,")), "no row names the building of 101 (no building)"),
+        (edited(("rooms", ",,Main", ",,Mian")), "no row names the building of 101 (Mian)"),
+        (edited(("classes", "Lab,,Ben", "Lab,,B Smith;B Smyth")), "did you mean 'B Smith'?"),
+        (edited(("classes", "Logic,Logic", "New,Stat5,60\nLogic,Logic")), "enrolled in Stat5; did you mean"),
         (edited(("rules", "SameStart", "MinGap(30)")), "'MinGap(30)' states no unit, so minutes are assumed"),
         (edited(("rules", "Logic; Stats-1", "Logic")), "with one it has no effect"),
         (edited(("rooms", "101", "007"), ("unavailable", "Hall", "7")), "'7' is read as '007'"),
