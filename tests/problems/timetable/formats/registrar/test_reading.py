@@ -273,7 +273,7 @@ def test_one_table_alone_is_no_term(tmp_path):
         (edited(("classes", ",50,", ",52,")), "row 5, column 'minutes': 52 minutes are booked as 55"),
         (edited(("classes", "Ada; Ben", '"Ada, Ben"')), "'Ada, Ben' is read as one person"),
         (edited(("classes", "Ada; Ben", "Ada.")), "'Ada.' is another lecturer; did you mean 'Ada'?"),
-        (edited(("enrolments", "Zoe,Logic", "zoe,Stats")), "Zoe takes Stats in an earlier row too"),
+        (edited(("enrolments", "Zoe,Logic", "zoe,Stats;Logic")), "Zoe takes Stats in an earlier row too"),
         (edited(("travel", "12", "12\nAnnex,Main,5")), "row 2 has 12 for these; the longer counts"),
         (edited(("rooms", ",,Main", ",,")), "no row names the building of 101 (no building)"),
         (edited(("rooms", ",,Main", ",,Mian")), "no row names the building of 101 (Mian)"),

@@ -11,7 +11,7 @@ from graphsched.problems.timetable.formats.registrar.template import TEMPLATE
 from tests.problems.timetable.registrar_cases import TABLES, edited, read, write_folder
 from tests.running import run
 
-QUICK = ("--start", "greedy", "--iterations", 5000)
+QUICK = ("--iterations", 5000)
 
 
 @pytest.fixture(autouse=True)
@@ -87,3 +87,13 @@ def test_a_folder_of_tables_is_one_instance(tmp_path):
         evaluation = graphsched.evaluate("timetable", source, methods=["greedy"])
         assert [row["instance"] for row in evaluation.rows] == names
     assert run("compare", "timetable", "terms/autumn", "terms/spring.xlsx", "--methods", "greedy") == 0
+
+
+def test_search_starts_from_greedy_unless_the_policy_is_asked_for():
+    graphsched.template("timetable", "term.xlsx")
+
+    def solution(**settings):
+        return graphsched.solve("timetable", "term.xlsx", iterations=0, **settings).solution
+
+    assert solution() == solution(method="greedy") != solution(method="policy")
+    assert solution(start="policy") == solution(model="timetable") != solution()
