@@ -1,35 +1,33 @@
-"""Open an HTML page in headless Chromium, and report what a script sees there."""
+"""Open HTML pages from files in headless Chromium, which is kept off the network."""
 
+import contextlib
 import json
-import os
-import re
 import shutil
-import subprocess
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-_FLAGS = (
-    "--headless",
-    "--disable-gpu",
-    "--dump-dom",
-    # These keep the browser off the network.
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-)
+_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+@contextlib.contextmanager
+def chromium():
+    """Yield a playwright context of the Chromium on the PATH. Without one, the test is skipped."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS, timeout=0)
+        context = browser.new_context(offline=True)
+        context.set_default_timeout(120_000)
+        yield context
+        browser.close()
 
 
 def probe(page, script):
     """Add a <script> element to the file `page`, open it, and return the JSON that it puts in the title."""
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        pytest.skip("needs Chromium on the PATH")
     page.write_text(page.read_text().replace("</body>", script + "</body>"))
-    flags = [*_FLAGS, f"--user-data-dir={page.parent / 'profile'}"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        # Chromium does not start its sandbox as root.
-        flags.append("--no-sandbox")
-    process = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, timeout=120)
-    return json.loads(re.search(r"<title>(.*?)</title>", process.stdout.decode())[1])
+    with chromium() as browser:
+        tab = browser.new_page()
+        tab.goto(page.as_uri())
+        return json.loads(tab.title())

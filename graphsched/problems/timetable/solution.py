@@ -3,7 +3,9 @@
 It names classes, rooms and students by their ids, so it can be read and written without its instance.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,40 @@ class Assignment:
     course: str = field(default="", compare=False)
 
 
+class TableRow(NamedTuple):
+    """What a row of a table says in words. Only the instance can turn that into masks and slots."""
+
+    place: str
+    """The file and the row, for messages."""
+    weekdays: frozenset[int] | None
+    """The days, counted from 0, or None if the row's mask counts."""
+    weeks: frozenset[int] | None
+    """The weeks, counted from 0, or None if the row's mask counts or it has no weeks."""
+    from_minute: int | None
+    """The start, counted from midnight, or None if `slot` counts."""
+    to_minute: int | None
+    """The end, or None if it is absent or known to be as we wrote it."""
+    slot: int | None
+    """The start as the row's column `start` has it, if it does."""
+    edited: tuple[str, ...]
+    """The columns that count, though their twins disagree."""
+    keeps_weeks: bool
+    """Whether the weeks are as we wrote them."""
+    lecturer: str
+    """The row's lecturers. They do not count, since they belong to the instance."""
+
+
+class SourceTable(NamedTuple):
+    """The table that a timetable was read from."""
+
+    path: str
+    """Its file, for messages."""
+    rows: Mapping[Assignment, TableRow]
+    """The row of each assignment. One that a program has changed since is not found here."""
+    lists_students: bool
+    """Whether it has a column of students."""
+
+
 @dataclass(frozen=True)
 class Timetable:
     """A complete or partial timetable. Two timetables are equal if their `classes` are.
@@ -45,6 +81,7 @@ class Timetable:
         unplaced: The ids of the unplaced classes, for display. The checker does not rely on it.
         seconds: How long the solver ran. The competition's solution format records it.
         workers: How many workers searched for it, which that format records as its cores.
+        table: The table that it was read from, until its words have been fitted to an instance.
     """
 
     name: str = field(compare=False)
@@ -53,3 +90,4 @@ class Timetable:
     unplaced: tuple[str, ...] = field(default=(), compare=False)
     seconds: float = field(default=0.0, compare=False)
     workers: int = field(default=1, compare=False)
+    table: SourceTable | None = field(default=None, compare=False, repr=False)

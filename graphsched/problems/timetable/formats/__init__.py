@@ -1,1 +1,1 @@
-"""Read and write timetabling instances and timetables: ITC 2019 XML, CSV and an HTML page."""
+"""Read and write timetabling instances and timetables: ITC 2019 XML, tables, a page and a calendar."""
