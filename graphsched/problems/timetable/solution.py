@@ -43,8 +43,8 @@ class TableRow(NamedTuple):
     """The file and the row, for messages."""
     weekdays: frozenset[int] | None
     """The days, counted from 0, or None if the row's mask counts."""
-    weeks: frozenset[int] | None
-    """The weeks, counted from 0, or None if the row's mask counts or it has no weeks."""
+    weeks: str
+    """The weeks, such as "1-6" or "odd". It is empty if the row's mask counts, or it has no weeks."""
     from_minute: int | None
     """The start, counted from midnight, or None if `slot` counts."""
     to_minute: int | None

@@ -19,6 +19,7 @@ from graphsched.problems.timetable.formats.labels import (
     week_names,
 )
 from graphsched.problems.timetable.formats.listing import options_at
+from graphsched.problems.timetable.formats.registrar.cells import Names, parse_weeks
 from graphsched.problems.timetable.formats.table_reader import start_slot
 from graphsched.problems.timetable.instance import Class, Term, mask_of, mask_text
 from graphsched.problems.timetable.solution import Assignment, SourceTable, TableRow
@@ -41,7 +42,7 @@ def fit_rows(
         The assignments, and a message for each row that asks for what no assignment can express.
 
     Raises:
-        InputError: A row has no weeks, and its class has a choice of them.
+        InputError: A row has weeks outside the term, or has none though its class has a choice of them.
     """
     fitter = _RowFitter(term)
     fitted = [fitter.fit(each, row) if row else each for each, row in zip(assignments, rows, strict=True)]
@@ -61,6 +62,8 @@ class _RowFitter:
     def __init__(self, term: Term) -> None:
         self._term = term
         self._class_indices = {class_.id: index for index, class_ in enumerate(term.classes)}
+        # In a registrar's tables, the case of a name does not matter.
+        self._rooms = Names("room", (room.id for room in term.rooms if term.tables))
         self.notes: list[str] = []
         self.faults: list[str] = []
 
@@ -80,8 +83,9 @@ class _RowFitter:
             return None
         edited = [*row.edited, *(["from"] if row.slot not in (None, start) else [])]
         days = mask_marking(row.weekdays, term.days) if row.weekdays else read.days
-        stated_weeks = mask_marking(row.weeks, term.weeks) if row.weeks else read.weeks
-        assignment = replace(read, days=days, start=start, weeks=stated_weeks)
+        stated_weeks = self._named_weeks(row) or read.weeks
+        room = read.room and (self._rooms.find(read.room) or read.room)
+        assignment = replace(read, days=days, start=start, weeks=stated_weeks, room=room)
         # Whoever moves a class does not expect to look up the weeks that its new time has.
         if not stated_weeks or (row.keeps_weeks and (edited or row.weekdays)):
             assignment = replace(assignment, weeks=self._offered_weeks(class_, assignment, row))
@@ -96,6 +100,15 @@ class _RowFitter:
             self.notes.append(f"{row.place}: the edit of {columns} counts: {self._describe(assignment)}")
         self._check_lecturer(read.id, row)
         return assignment
+
+    def _named_weeks(self, row: TableRow) -> str:
+        """Return the mask of the weeks that a row names in words, or an empty string."""
+        try:
+            return row.weeks and mask_text(parse_weeks(row.weeks, self._term.weeks), self._term.weeks)
+        except ValueError as error:
+            if row.keeps_weeks:  # The term has become shorter since the table was written.
+                return ""
+            raise InputError(str(error), row.place) from None
 
     def _offered_weeks(self, class_: Class, assignment: Assignment, row: TableRow) -> str:
         """Return the stated weeks, unless the class has other ones, and no choice, at that day and time."""

@@ -35,16 +35,15 @@ from graphsched.problems.timetable.formats.labels import (
     marked,
     mask_marking,
     minute_of,
-    parse_clock,
-    parse_days,
-    parse_weeks,
 )
+from graphsched.problems.timetable.formats.registrar.cells import parse_days, parse_time, parse_weeks
 from graphsched.problems.timetable.formats.table_writer import (
     MASK_PREFIX,
     UNPLACED_SHEET,
     WRITTEN,
     student_column,
 )
+from graphsched.problems.timetable.instance import mask_text
 from graphsched.problems.timetable.solution import Assignment, SourceTable, TableRow, Timetable
 
 ValueT = TypeVar("ValueT")
@@ -58,6 +57,8 @@ _MASK = re.compile(rf"(?i)'*{MASK_PREFIX}?(?P<bits>[01]+)")
 _SLOT = re.compile(r"[^:]*(?<![apm.h])", re.IGNORECASE)
 """Any text that is not plainly a clock time."""
 _DAYS_PER_WEEK = 7
+_MAX_WEEKS = 63
+"""No term has more."""
 
 
 class _Readable(NamedTuple):
@@ -67,6 +68,7 @@ class _Readable(NamedTuple):
     weeks: frozenset[int] | None = None
     from_minute: int | None = None
     to_minute: int | None = None
+    weeks_text: str = ""
 
 
 class _Twins(NamedTuple):
@@ -114,7 +116,7 @@ def parse_timetable(text: str, path: Path) -> Timetable:
             id=class_ids[index],
             days=mask_marking(row.weekdays, len(twin.days) or _DAYS_PER_WEEK) if row.weekdays else twin.days,
             start=start_slot(row, slots),
-            weeks=mask_marking(row.weeks, len(twin.weeks)) if row.weeks else twin.weeks,
+            weeks=mask_marking(words.weeks or set(), len(twin.weeks)) if row.weeks else twin.weeks,
             room=rooms[index] or None,
             students=students[index],
         )
@@ -160,7 +162,7 @@ def _settle(place: str, words: _Readable, twins: _Twins, written: str, lecturer:
     # In a table without `written`, a mask that no readable column overrides is taken to be ours.
     keeps_weeks = (weeks or marked(twins.weeks)) == original.weeks if original.weeks else weeks is None
     return TableRow(
-        place, days, weeks, from_minute, to_minute, twins.slot, tuple(edited), keeps_weeks, lecturer
+        place, days, words.weeks_text if weeks else "", from_minute, to_minute, twins.slot, tuple(edited), keeps_weeks, lecturer
     )
 
 
@@ -173,16 +175,29 @@ def _parse_written(cell: str) -> tuple[_Readable, int | None]:
     """Return the time and the slot that we wrote. A cell of another form tells nothing."""
     if match := WRITTEN.fullmatch(cell):
         with contextlib.suppress(ValueError):
-            clocks = parse_clock(match["start"]), _parse_end(match["end"])
-            return _Readable(parse_days(match["days"]), parse_weeks(match["weeks"]), *clocks), int(
+            clocks = parse_time(match["start"]), _parse_end(match["end"])
+            return _Readable(_days_in(match["days"]), _weeks_in(match["weeks"]), *clocks), int(
                 match["slot"]
             )
     return _Readable(), None
 
 
-def _parse_end(text: str) -> int | None:
-    """Read an end. Some of the competition's classes have negative lengths, and may end before midnight."""
-    return None if re.fullmatch(r"-\d+:\d\d", text) else parse_clock(text)
+def _days_in(text: str) -> frozenset[int]:
+    """Read days. Those of a week of more than seven are numbered, as in "D1 D8"."""
+    if re.fullmatch(r"(?i)(d[1-9]\d?\b\W*)+", text):
+        return frozenset(int(number) - 1 for number in re.findall(r"\d+", text))
+    return marked(mask_text(parse_days(text), _DAYS_PER_WEEK))
+
+
+def _weeks_in(text: str) -> frozenset[int]:
+    return marked(mask_text(parse_weeks(text, _MAX_WEEKS), _MAX_WEEKS))
+
+
+def _parse_end(text: str) -> int:
+    """Read an end. It may lie outside the day, since the competition's format allows any length."""
+    if clock := re.fullmatch(r"(-?\d{1,4}):([0-5]\d)(?::00)?", text):
+        return 60 * int(clock[1]) + int(clock[2])
+    return parse_time(text)
 
 
 def _times(table: Table) -> tuple[list[_Readable], list[_Twins]]:
@@ -192,10 +207,11 @@ def _times(table: Table) -> tuple[list[_Readable], list[_Twins]]:
     clocks, slots = _column_pair(table, _FROM_HEADERS, "start", _SLOT)
     readable = map(
         _Readable,
-        _parsed(table, day_names, parse_days),
-        _parsed(table, week_names, parse_weeks),
-        _parsed(table, clocks, parse_clock),
+        _parsed(table, day_names, _days_in),
+        _parsed(table, week_names, _weeks_in),
+        _parsed(table, clocks, parse_time),
         _parsed(table, table.find_optional(_TO_HEADERS), _parse_end),
+        _cells(table, week_names),
     )
     twins = map(_Twins, _masks(table, day_masks), _masks(table, week_masks), _slots(table, slots))
     return list(readable), list(twins)

@@ -10,9 +10,9 @@ import pytest
 
 import graphsched
 from graphsched import InputError, InputWarning
-from graphsched.problems.timetable.formats.labels import parse_clock, parse_days, parse_weeks
+from graphsched.problems.timetable import Assignment, Timetable
 from graphsched.problems.timetable.formats.solutions import fit_to_term
-from graphsched.problems.timetable.instance import Time
+from graphsched.problems.timetable.instance import Time, mask_text
 from tests.problems.timetable.cases import SMALL, four_classes
 from tests.problems.timetable.formats.dated import PROBLEM, TERM, TIMETABLE, save
 
@@ -86,6 +86,7 @@ def test_an_edit_in_words_counts_with_a_note(edit, caplog, cells, changes, witho
         ({"days": "b0001000"}, {"days": "0001000"}),
         ({"start": "108"}, {"start": 108}),
         ({"weeks": "b0100"}, {"weeks": "0100"}),
+        ({"week_numbers": "odd"}, {"weeks": "1010"}),
         ({"week_numbers": "2"}, {"weeks": "0100"}),
         ({"days": "b0001000", "from": "11:00"}, {"days": "0001000", "start": 132}),
         ({"days": "b0001000", "weekdays": "Mon"}, {"days": "1000000"}),
@@ -115,10 +116,10 @@ def test_an_edit_that_the_term_cannot_follow_is_a_violation(edit, cells, cause, 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ({"weekdays": "Tusday"}, "'weekdays': 'Tusday' names no days"),
-        ({"weekdays": "T"}, "'weekdays': 'T' names no days"),
+        ({"weekdays": "Tusday"}, "'weekdays': unknown day 'tusday'; did you mean 'Tuesday'"),
+        ({"weekdays": "T"}, "'weekdays': unknown day 't'"),
         ({"from": "noonish"}, "'from': 'noonish' is not a time"),
-        ({"week_numbers": "04-Feb"}, "'week_numbers': '04-Feb' names no weeks"),
+        ({"week_numbers": "04-Feb"}, "'week_numbers': '04-Feb' is a date"),
         ({"days": "Thu"}, "'days': 'Thu' is not a whole mask"),
         ({"from": "", "start": ""}, "'from': is empty"),
     ],
@@ -185,20 +186,19 @@ def test_a_program_s_change_outlasts_the_table(edit):
     assert fit_to_term(changed, TERM).classes[0].start == 132
 
 
-def test_spellings():
-    clocks = (
-        "13:30",
-        "1:30:00 PM",
-        "1.30pm",
-        "13h30",
-        "1330",
-        "0,5625",
-        "1899-12-30 13:30:00",
-        "13:29:59.999",
-    )
-    assert set(map(parse_clock, clocks)) == {810}
-    assert (parse_clock("12 am"), parse_clock("12:00 p.m."), parse_clock("24:00")) == (0, 720, 1440)
-    for days in ("Tue Wed Thu", "tuesdays to Thursdays", "Tu\u2013Th", "Tues., Weds and Thurs", "D2;D3/D4"):
-        assert parse_days(days) == {1, 2, 3}
-    for weeks in ("weeks 1-3 10", "1,2,3;10", "wk 1 - 3, wk 10"):
-        assert parse_weeks(weeks) == {0, 1, 2, 9}
+def test_weeks_outside_the_term_are_refused(edit):
+    with pytest.raises(InputError, match="line 3: '2-5' is outside the term"):
+        fitted(edit({"week_numbers": "2-5"}))
+
+
+def test_times_that_only_the_competition_has_read_back(tmp_path, caplog):
+    """A week of nine days, slots that are no whole minutes, and ends before and after the day."""
+    caplog.set_level(logging.INFO, "graphsched")
+    times = (Time(0b100000001, 0, -2, 1), Time(0b10, 6, 3, 1), Time(0b10, 5, 2, 1), Time(0b1, 3, 1, 1))
+    term = four_classes()
+    classes = tuple(each._replace(times={time: 0}) for each, time in zip(term.classes, times, strict=True))
+    term = replace(term, days=9, slots=7, classes=classes, students=())
+    rows = (Assignment(each.id, mask_text(t.days, 9), t.start, "1") for each, t in zip(classes, times, strict=True))
+    timetable = Timetable("", tuple(rows))
+    assert fitted(save(tmp_path / "a.csv", timetable, term), term) == (timetable, [])
+    assert not caplog.messages
