@@ -7,7 +7,7 @@ week. Its start is a slot of the day. An XML element's `text`, `integer` and `ma
 and `children_among` refuses children with other tags. `write_atomic` never leaves a half-written file.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,7 +18,7 @@ from graphsched.io.tables import restore_names
 from graphsched.io.text import read_text
 from graphsched.io.xml import parse_xml
 from graphsched.problems.timetable.formats.calendars import format_calendar
-from graphsched.problems.timetable.formats.listing import ShownTimetable, audience_of, listing_of
+from graphsched.problems.timetable.formats.listing import Listing, ShownTimetable, audience_of, listing_of
 from graphsched.problems.timetable.formats.page import render_page
 from graphsched.problems.timetable.formats.table_fitting import fit_rows
 from graphsched.problems.timetable.formats.table_reader import parse_timetable
@@ -27,8 +27,14 @@ from graphsched.problems.timetable.formats.xml_output import add_element, write_
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.solution import Assignment, Timetable
 
-_FOR_PEOPLE = {".html": render_page, ".htm": render_page, ".ics": format_calendar}
-_FORMATTERS = {".csv": format_table, ".xlsx": format_workbook, **_FOR_PEOPLE}
+_FORMATTERS: dict[str, Callable[[Listing], str | bytes]] = {
+    ".csv": format_table,
+    ".xlsx": format_workbook,
+    ".html": render_page,
+    ".htm": render_page,
+    ".ics": format_calendar,
+}
+_FOR_PEOPLE = (".html", ".htm", ".ics")
 _XML_SUFFIXES = (".xml", ".gz", "")
 _OTHER_FORMATS = (".xls", ".xlsm", ".xlsb", ".ods", ".tsv", ".ical", ".vcs", ".pdf", ".doc", ".docx", ".odt")
 """Endings that promise a format which we do not write. XML under such a name would be of no use."""

@@ -162,7 +162,15 @@ def _settle(place: str, words: _Readable, twins: _Twins, written: str, lecturer:
     # In a table without `written`, a mask that no readable column overrides is taken to be ours.
     keeps_weeks = (weeks or marked(twins.weeks)) == original.weeks if original.weeks else weeks is None
     return TableRow(
-        place, days, words.weeks_text if weeks else "", from_minute, to_minute, twins.slot, tuple(edited), keeps_weeks, lecturer
+        place,
+        days,
+        words.weeks_text if weeks else "",
+        from_minute,
+        to_minute,
+        twins.slot,
+        tuple(edited),
+        keeps_weeks,
+        lecturer,
     )
 
 
@@ -176,9 +184,7 @@ def _parse_written(cell: str) -> tuple[_Readable, int | None]:
     if match := WRITTEN.fullmatch(cell):
         with contextlib.suppress(ValueError):
             clocks = parse_time(match["start"]), _parse_end(match["end"])
-            return _Readable(_days_in(match["days"]), _weeks_in(match["weeks"]), *clocks), int(
-                match["slot"]
-            )
+            return _Readable(_days_in(match["days"]), _weeks_in(match["weeks"]), *clocks), int(match["slot"])
     return _Readable(), None
 
 

@@ -1,5 +1,6 @@
 """Calendars, read back by vobject and dateutil, which share no code with the writer."""
 
+import csv
 import io
 import re
 from dataclasses import replace
@@ -9,7 +10,9 @@ import pytest
 import vobject
 from dateutil import tz
 
+import graphsched
 from graphsched import InputError, InputWarning
+from graphsched.problems.timetable.formats.registrar.template import TEMPLATE, write_tables
 from tests.problems.timetable.formats.dated import PROBLEM, TERM, TIMETABLE, save
 
 MEETINGS = {
@@ -106,3 +109,23 @@ def test_a_cohort_is_told_who_attends_and_an_empty_calendar_warns(tmp_path):
 def test_a_calendar_is_not_read_back(tmp_path):
     with pytest.raises(InputError, match="is a calendar for people"):
         PROBLEM.read_solution(save(tmp_path / "a.ics"))
+
+
+def test_the_template_s_calendar_has_the_meetings_of_its_table(tmp_path):
+    write_tables(TEMPLATE, tmp_path / "term.xlsx")
+    result = graphsched.solve("timetable", tmp_path / "term.xlsx", method="greedy")
+    for name in ("a.csv", "a.ics"):
+        result.save(tmp_path / name)
+    first_day = next(row[1] for row in TEMPLATE["term"] if row[0] == "first_day")
+    days = [first_day + timedelta(days=offset) for offset in range(7 * result.instance.weeks)]
+    expected = {
+        row["class"]: [
+            f"{day} {row['from']}"
+            for offset, day in enumerate(days)
+            if f"{day:%a}" == row["weekdays"] and row["weeks"][1 + offset // 7] == "1"
+        ]
+        for row in csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    }
+    found = events(tmp_path / "a.ics")
+    assert {name: [f"{each:%Y-%m-%d %H:%M}" for each in starts(found[name])] for name in found} == expected
+    assert len(expected) > 10

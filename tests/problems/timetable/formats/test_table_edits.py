@@ -198,7 +198,10 @@ def test_times_that_only_the_competition_has_read_back(tmp_path, caplog):
     term = four_classes()
     classes = tuple(each._replace(times={time: 0}) for each, time in zip(term.classes, times, strict=True))
     term = replace(term, days=9, slots=7, classes=classes, students=())
-    rows = (Assignment(each.id, mask_text(t.days, 9), t.start, "1") for each, t in zip(classes, times, strict=True))
+    rows = (
+        Assignment(each.id, mask_text(t.days, 9), t.start, "1")
+        for each, t in zip(classes, times, strict=True)
+    )
     timetable = Timetable("", tuple(rows))
     assert fitted(save(tmp_path / "a.csv", timetable, term), term) == (timetable, [])
     assert not caplog.messages

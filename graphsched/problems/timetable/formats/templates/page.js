@@ -4,8 +4,9 @@ const [viewMenu, weekMenu, searchBox, statusLine, unplacedBox, restButtons] =
   ["view", "week", "find", "status", "unplaced", "rest"].map(id => document.getElementById(id));
 const main = document.querySelector("main");
 
-// Grids are drawn in batches of about this many rows and boxes, so that thousands of students cost no time.
-const BATCH_SIZE = 3000;
+// Grids are drawn in batches of about this many days and classes. A faculty's rooms, courses or lecturers fit
+// into one, ready to print. Students and the results of a search get small ones, so that typing stays quick.
+const batchSize = () => searchBox.value.trim() || viewMenu.value === "students" ? 400 : 3000;
 
 // A search ignores case and accents.
 const fold = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -149,7 +150,7 @@ function redraw() {
     unplacedBox.hidden = !unplacedBox.querySelector("li:not([hidden])");
   }
   main.replaceChildren();
-  drawMore(BATCH_SIZE);
+  drawMore(batchSize());
 }
 
 const hourCount = data.lastHour - data.firstHour;
@@ -162,7 +163,7 @@ controls.addEventListener("input", () => {
   redraw();
   scrollTo(0, 0);
 });
-for (const [id, size] of [["more", BATCH_SIZE], ["all", Infinity]]) {
-  document.getElementById(id).addEventListener("click", () => drawMore(size).querySelector("h2").focus());
+for (const [id, size] of [["more", batchSize], ["all", () => Infinity]]) {
+  document.getElementById(id).addEventListener("click", () => drawMore(size()).querySelector("h2").focus());
 }
 redraw();
