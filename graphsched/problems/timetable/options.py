@@ -20,6 +20,8 @@ from graphsched.problems.timetable.check import check, placements
 from graphsched.problems.timetable.formats.instances import read_term
 from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names
 from graphsched.problems.timetable.instance import Term
+from graphsched.problems.timetable.minimal_change.changes import why_place_is_gone
+from graphsched.problems.timetable.minimal_change.old_timetable import IndexedTimetable, carried_over
 from graphsched.problems.timetable.solution import Timetable
 
 
@@ -77,6 +79,12 @@ def read_with(source: Any, options: Options) -> Term:
         term = replace(term, shown_for=options.for_)
     if options.initial is not None:
         term = _with_initial_timetable(term, options.initial)
+    elif options.minimal_change and term.initial is not None:
+        term = replace(term, initial=carried_over(term, term.initial))
+    if term.minimal_change and term.initial is None:
+        raise InputError(
+            "keeps close to the timetable of --initial, so give that too", None, "--minimal-change"
+        )
     if options.pin is not None:
         initial_path = options.initial if isinstance(options.initial, Path) else None
         term = replace(term, pinned=_pinned_classes(term, options.pin, initial_path))
@@ -89,14 +97,25 @@ def _with_initial_timetable(term: Term, initial: Timetable | Path) -> Term:
         timetable, source = initial, "the initial timetable"
     else:
         timetable, source = with_known_names(read_timetable(initial), term), str(initial)
+    if term.minimal_change:
+        timetable = carried_over(term, timetable)
     if timetable.classes and not placements(term, timetable, violations=[]):
-        raise InputError("places no class at one of its options; is it for another instance?", source)
+        doubt = "places no class at one of its options; is it for another instance?"
+        # A change can take away every place, as when the only room is deleted.
+        if not (term.minimal_change and IndexedTimetable(term, timetable).assignments):
+            raise InputError(doubt, source)
+        warn(f"{source}: {doubt}")
+    if term.minimal_change:
+        return replace(term, initial=timetable, pinned=frozenset())
 
     # `pinned` holds the indices of the fixed classes. `explain` would say what blocks each unplaced class.
     report = check(replace(term, ignore_students=True, pinned=frozenset()), timetable, explain=False)
     # The first violations are the unplaced classes, which break no rule.
     if broken := report.violations[report.shortfalls :]:
-        warn(f"{source}: search will move classes to mend {len(broken)} violations; the first: {broken[0]}")
+        warn(
+            f"{source}: search will move classes to mend {len(broken)} violations; the first: {broken[0]}."
+            " With --minimal-change it moves as few as it can"
+        )
     return replace(term, initial=timetable, pinned=frozenset())
 
 
@@ -106,11 +125,18 @@ def _pinned_classes(term: Term, class_ids: list[str], initial_path: Path | None)
         raise InputError("keeps classes where --initial has them, so give that too", None, "pin")
     placed = placements(term, term.initial, violations=[])
     class_indices = {class_.id: index for index, class_ in enumerate(term.classes)}
+    stated = IndexedTimetable(term, term.initial).assignments
     if class_ids == ["all"] and "all" not in class_indices:
+        if term.minimal_change and (gone := sorted(stated.keys() - placed.keys())):
+            first = f"class {stated[gone[0]].id}, since {why_place_is_gone(term, gone[0], stated[gone[0]])}"
+            warn(f"{len(gone)} class(es) cannot be pinned, and will move; the first: {first}")
         return frozenset(placed)
     for class_id in class_ids:
         if class_id not in class_indices:
             raise InputError(unknown("class", class_id, class_indices), None, "pin")
-        if class_indices[class_id] not in placed:
-            raise InputError(f"class {class_id} is pinned, but has none of its options here", initial_path)
+        if (index := class_indices[class_id]) not in placed:
+            cause = why_place_is_gone(term, index, stated[index]) if index in stated else "it is not placed"
+            raise InputError(
+                f"class {class_id} is pinned, but has none of its options here: {cause}", initial_path
+            )
     return frozenset(class_indices[class_id] for class_id in class_ids)

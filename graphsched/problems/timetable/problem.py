@@ -4,14 +4,16 @@ An instance is a `Term` in the model of the ITC 2019 competition, whose constrai
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from graphsched.core.errors import note
+from graphsched.core.errors import InputError, note
 from graphsched.core.features import Tier
+from graphsched.core.method import Answer, Method, Request
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Report
 from graphsched.core.schema import Graph
@@ -28,6 +30,8 @@ from graphsched.problems.timetable.mdp.forward_checking import UNPLACED_COST_UNI
 from graphsched.problems.timetable.mdp.graph import SCHEMA, build_graph
 from graphsched.problems.timetable.mdp.raw.env import RawEnv
 from graphsched.problems.timetable.mdp.raw.graph import RAW_SCHEMA, build_raw_graph
+from graphsched.problems.timetable.minimal_change.changes import ChangeList
+from graphsched.problems.timetable.minimal_change.repair import repair
 from graphsched.problems.timetable.options import MethodSettings, Options, read_with
 from graphsched.problems.timetable.plot import plot
 from graphsched.problems.timetable.solution import Timetable
@@ -124,7 +128,25 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         return ReorderingEnv([start_pass(instance, order) for order in orders], orders, settings)
 
     def check(self, instance: Term, solution: Timetable) -> Report:
-        return check(instance, with_known_names(solution, instance))
+        solution = with_known_names(solution, instance)
+        report = check(instance, solution)
+        if instance.minimal_change and instance.initial is not None:
+            return ChangeList(instance, instance.initial, solution).added_to(report)
+        return report
+
+    def run_method(self, method: Method, request: Request) -> Answer:
+        term = request.instance
+        if not term.minimal_change:
+            return super().run_method(method, request)
+        if method.name != "search":
+            cause = f"is for the method search, but {method.name} places every class anew"
+            raise InputError(cause, None, "--minimal-change")
+        if term.workers > 1:
+            note("--minimal-change uses one core, whatever --workers says")
+        timetable, proof = repair(term, term.initial, request.budget(), request.rng)
+        report = self.check(term, timetable)
+        timetable = replace(timetable, seconds=request.elapsed_s())
+        return Answer(timetable, replace(report, metrics={**report.metrics, **proof._asdict()}))
 
     def shortfall_cost(self, instance: Term, solution: Timetable) -> float:
         # `solution.classes` lists only the placed classes.
