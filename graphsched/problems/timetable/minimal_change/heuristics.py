@@ -22,6 +22,8 @@ _TIMES_TRIED = 16
 _MAX_NEIGHBOURHOOD = 24
 _NODES_PER_CLASS = 12
 """The tree search of a neighbourhood gets this many nodes for each of its classes, and for three more."""
+_MAX_MOVES_TO_PLACE = 4
+"""A step that begins at an unplaced class may take up to this many more classes from their homes."""
 _SHARE_BY_MOVED_ONLY = 0.8
 """How often a neighbourhood grows through an option that no class at home blocks, if there is one."""
 
@@ -102,6 +104,9 @@ class NeighbourhoodSearch:
         cost = self._costs.unplace(state, waiting) if self._costs else 0
         state.apply(dict.fromkeys(waiting))
         search = TreeSearch(state, waiting, self._effort, self._rng, self._costs)
+        search.most_away = score % state.constraints.unplaced_score
+        if before[target] is None:
+            search.most_away += self._rng.randint(0, _MAX_MOVES_TO_PLACE)
         search.run((score, cost if self._costs else 1), _NODES_PER_CLASS * (len(waiting) + 3))
         state.apply(search.best or before)
         return search.bar < (score, cost)
@@ -110,6 +115,9 @@ class NeighbourhoodSearch:
         """Return a class, and moved classes that stand in its way or in each other's."""
         size = _MAX_NEIGHBOURHOOD ** self._rng.random()  # Small sizes are the commonest.
         chosen = dict.fromkeys([target])
+        unplaced = [index for index in moved if index not in self._state.meetings]
+        if unplaced and self._rng.random() < 0.5:  # It may take fewer moves to leave out another class instead.
+            chosen[self._rng.choice(unplaced)] = None
         unseen = [target]
         # The classes in the way of a home always come along, since half of a chain cannot be taken back.
         for _ in range(_MAX_NEIGHBOURHOOD):

@@ -64,6 +64,8 @@ class TreeSearch:
         bar: Their score and cost, or else the bar that the run was given. The score is that of the changed
             classes, and the cost is the rise from that of `state`.
         least_pruned: The least score of a branch that the last run cut off for its score.
+        most_away: No option is tried that takes more classes than this from their homes. A search that may
+            leave classes unplaced otherwise spends its nodes on ever longer chains. By default it is infinite.
     """
 
     def __init__(
@@ -85,7 +87,7 @@ class TreeSearch:
         self._nodes_left, self._stops_at_first = 0, False
         self.best: Changes | None = None
         self.bar = (0, 0)
-        self.least_pruned = math.inf
+        self.least_pruned = self.most_away = math.inf
 
     def run(self, bar: tuple[int, int], nodes: int, stops_at_first: bool = False) -> bool:
         """Seek the changes with the least (score, cost) below `bar`. Return whether the tree was all seen."""
@@ -183,6 +185,8 @@ class TreeSearch:
     def _branches(self, options: _Options, others_score: int) -> Iterator[tuple[int, int]]:
         """Yield the options that the bar leaves, with their costs, the best first."""
         for moves, level in options.moves.levels(options.allowed):
+            if (others_score + moves) % self._constraints.unplaced_score > self.most_away:
+                return
             for cost, equals in options.costs.levels(level):
                 for option in members(equals, self._rng):
                     if self._prunes(others_score + moves):
