@@ -5,9 +5,11 @@ slots, which are counted from midnight.
 """
 
 import re
+from collections.abc import Set
+
+MINUTES_PER_DAY = 1440
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_MINUTES_PER_DAY = 1440
 
 
 def day_name(day: int, days_per_week: int) -> str:
@@ -26,7 +28,28 @@ def week_ranges(mask: str) -> str:
     return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
 
 
-def clock_time(slot: int, slots_per_day: int) -> str:
-    """Give the time at which a slot begins: slot 96 of 288 gives "08:00"."""
-    hours, minutes = divmod(round(slot * _MINUTES_PER_DAY / slots_per_day), 60)
+def week_names(mask: str) -> str:
+    """Name the weeks of a mask, so that no spreadsheet sees a date: "11101" gives "weeks 1-3 5"."""
+    return f"{'week' if mask.count('1') == 1 else 'weeks'} {week_ranges(mask).replace(',', ' ')}"
+
+
+def minute_of(slot: int, slots_per_day: int) -> int:
+    """Give the minute of the day at which a slot begins."""
+    return round(slot * MINUTES_PER_DAY / slots_per_day)
+
+
+def clock_time(slot: int, slots_per_day: int = MINUTES_PER_DAY) -> str:
+    """Give the time at which a slot, by default a minute, begins: slot 96 of 288 gives "08:00"."""
+    hours, minutes = divmod(minute_of(slot, slots_per_day), 60)
     return f"{hours:02d}:{minutes:02d}"
+
+
+def marked(mask: str) -> frozenset[int]:
+    """Give the positions of a mask's ones, counted from 0."""
+    return frozenset(position for position, bit in enumerate(mask) if bit == "1")
+
+
+def mask_marking(positions: Set[int], length: int) -> str:
+    """Undo `marked`. The mask is longer than `length` if a position needs that."""
+    full_length = max(length, max(positions, default=0) + 1)
+    return "".join("1" if position in positions else "0" for position in range(full_length))
