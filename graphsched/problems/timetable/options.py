@@ -18,10 +18,12 @@ from graphsched.core.settings import Settings
 from graphsched.io.paths import example
 from graphsched.problems.timetable.check import check, placements
 from graphsched.problems.timetable.formats.instances import read_term
-from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names
+from graphsched.problems.timetable.formats.listing import audience_of
+from graphsched.problems.timetable.formats.registrar.model import carried_over
+from graphsched.problems.timetable.formats.solutions import fit_to_term, read_timetable
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.minimal_change.changes import why_place_is_gone
-from graphsched.problems.timetable.minimal_change.old_timetable import IndexedTimetable, carried_over
+from graphsched.problems.timetable.minimal_change.old_timetable import IndexedTimetable, with_given_weeks
 from graphsched.problems.timetable.solution import Timetable
 
 
@@ -39,12 +41,14 @@ class Options(Settings):
     minimal_change: bool | None = None
     """Make --initial valid by moving as few classes as possible, and list what moved."""
     for_: str | None = None
-    """Write only the meetings of this student, lecturer or room."""
+    """Write only the meetings of this student, cohort, lecturer or room, to .ics or .html."""
 
     @field_validator("pin", mode="before")
     @classmethod
     def _split_class_ids(cls, value: Any) -> Any:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
+        return (
+            [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+        )
 
 
 class MethodSettings(OrderSettings):
@@ -77,10 +81,11 @@ def read_with(source: Any, options: Options) -> Term:
         term = replace(term, minimal_change=options.minimal_change)
     if options.for_ is not None:
         term = replace(term, shown_for=options.for_)
+        audience_of(term)  # Raises if the name is unknown.
     if options.initial is not None:
         term = _with_initial_timetable(term, options.initial)
     elif options.minimal_change and term.initial is not None:
-        term = replace(term, initial=carried_over(term, term.initial))
+        term = replace(term, initial=with_given_weeks(term, term.initial))
     if term.minimal_change and term.initial is None:
         raise InputError(
             "keeps close to the timetable of --initial, so give that too", None, "--minimal-change"
@@ -94,11 +99,12 @@ def read_with(source: Any, options: Options) -> Term:
 def _with_initial_timetable(term: Term, initial: Timetable | Path) -> Term:
     """Give the term a timetable for search to start from. Pins to an earlier one are dropped."""
     if isinstance(initial, Timetable):
-        timetable, source = initial, "the initial timetable"
+        timetable, source = fit_to_term(initial, term), "the initial timetable"
     else:
-        timetable, source = with_known_names(read_timetable(initial), term), str(initial)
+        timetable, source = fit_to_term(read_timetable(initial), term), str(initial)
+    timetable = carried_over(timetable, term)
     if term.minimal_change:
-        timetable = carried_over(term, timetable)
+        timetable = with_given_weeks(term, timetable)
     if timetable.classes and not placements(term, timetable, violations=[]):
         doubt = "places no class at one of its options; is it for another instance?"
         # A change can take away every place, as when the only room is deleted.
@@ -119,12 +125,13 @@ def _with_initial_timetable(term: Term, initial: Timetable | Path) -> Term:
     return replace(term, initial=timetable, pinned=frozenset())
 
 
-def _pinned_classes(term: Term, class_ids: list[str], initial_path: Path | None) -> frozenset[int]:
+def _pinned_classes(term: Term, names: list[str], initial_path: Path | None) -> frozenset[int]:
     """Return the indices of the classes to pin. `initial_path` names the initial timetable in errors."""
     if term.initial is None:
         raise InputError("keeps classes where --initial has them, so give that too", None, "pin")
     placed = placements(term, term.initial, violations=[])
     class_indices = {class_.id: index for index, class_ in enumerate(term.classes)}
+    class_ids = _class_ids(term, names)
     stated = IndexedTimetable(term, term.initial).assignments
     if class_ids == ["all"] and "all" not in class_indices:
         if term.minimal_change and (gone := sorted(stated.keys() - placed.keys())):
@@ -140,3 +147,12 @@ def _pinned_classes(term: Term, class_ids: list[str], initial_path: Path | None)
                 f"class {class_id} is pinned, but has none of its options here: {cause}", initial_path
             )
     return frozenset(class_indices[class_id] for class_id in class_ids)
+
+
+def _class_ids(term: Term, names: list[str]) -> list[str]:
+    """Return the ids that some names stand for. A registrar's class stands for all its meetings."""
+    ids_by_name = {row.name: list(row.meeting_ids) for row in term.tables.classes} if term.tables else {}
+    ids_by_name |= {class_.id: [class_.id] for class_ in term.classes}
+    # Spaces separate names too, unless they are part of one.
+    words = (word for name in names for word in ([name] if name in ids_by_name else name.split()))
+    return [class_id for word in words for class_id in ids_by_name.get(word, [word])]

@@ -20,7 +20,15 @@ from graphsched.core.schema import Graph
 from graphsched.core.stopping.budget import Budget
 from graphsched.problems.timetable.check import check
 from graphsched.problems.timetable.formats.instance_writer import write_term
-from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names, write_timetable
+from graphsched.problems.timetable.formats.listing import shown_with
+from graphsched.problems.timetable.formats.registrar.sheets import is_term_folder
+from graphsched.problems.timetable.formats.registrar.template import TEMPLATE, write_tables
+from graphsched.problems.timetable.formats.solutions import (
+    fit_to_term,
+    read_timetable,
+    require_writable,
+    write_timetable,
+)
 from graphsched.problems.timetable.generate import GeneratorSettings, generate_planted
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.mdp.class_statistics import cost_unit, first_order
@@ -32,6 +40,7 @@ from graphsched.problems.timetable.mdp.raw.env import RawEnv
 from graphsched.problems.timetable.mdp.raw.graph import RAW_SCHEMA, build_raw_graph
 from graphsched.problems.timetable.minimal_change.changes import ChangeList
 from graphsched.problems.timetable.minimal_change.repair import repair
+from graphsched.problems.timetable.obstacles import unplaced_reasons
 from graphsched.problems.timetable.options import MethodSettings, Options, read_with
 from graphsched.problems.timetable.plot import plot
 from graphsched.problems.timetable.solution import Timetable
@@ -86,6 +95,15 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         write_term(instance, path)
         return path
 
+    def is_instance_folder(self, folder: Path) -> bool:
+        return is_term_folder(folder)
+
+    def write_template(self, path: Path) -> None:
+        write_tables(TEMPLATE, path)
+
+    def export(self, instance: Term, path: Path) -> None:
+        write_term(instance, path)
+
     def inspect(self, instance: Term) -> dict[str, Any]:
         return {
             "name": instance.name,
@@ -100,6 +118,7 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
             "days": instance.days,
             "weeks": instance.weeks,
             **{f"{name}_weight": weight for name, weight in instance.weights._asdict().items()},
+            **(instance.tables.summary() if instance.tables else {}),
         }
 
     def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Term:
@@ -128,11 +147,13 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         return ReorderingEnv([start_pass(instance, order) for order in orders], orders, settings)
 
     def check(self, instance: Term, solution: Timetable) -> Report:
-        solution = with_known_names(solution, instance)
+        faults: list[str] = []  # Of a table's rows, such as a time that lies between two slots.
+        solution = fit_to_term(solution, instance, faults)
         report = check(instance, solution)
+        metrics = dict(report.metrics)
         if instance.minimal_change and instance.initial is not None:
-            return ChangeList(instance, instance.initial, solution).added_to(report)
-        return report
+            metrics |= ChangeList(instance, instance.initial, solution).metrics()
+        return replace(report, metrics=metrics, violations=(*report.violations, *faults))
 
     def run_method(self, method: Method, request: Request) -> Answer:
         term = request.instance
@@ -155,6 +176,12 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
 
     def read_solution(self, path: Path) -> Timetable:
         return read_timetable(path)
+
+    def require_writable(self, instance: Term, path: Path | None) -> None:
+        require_writable(instance, path)
+
+    def for_output(self, instance: Term, solution: Timetable) -> Timetable:
+        return shown_with(solution, instance, unplaced_reasons)
 
     def write_solution(self, solution: Timetable, path: Path) -> None:
         write_timetable(solution, path)

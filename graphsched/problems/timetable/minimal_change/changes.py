@@ -5,16 +5,15 @@ elsewhere.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from graphsched.core.problem import Report
+from graphsched.problems.timetable.explanations.wording import wording_of
 from graphsched.problems.timetable.formats.labels import clock_time, day_names, week_ranges
-from graphsched.problems.timetable.instance import Term
+from graphsched.problems.timetable.instance import Distribution, Term
 from graphsched.problems.timetable.minimal_change.constraints import Constraints
 from graphsched.problems.timetable.minimal_change.old_timetable import IndexedTimetable, stated_time
 from graphsched.problems.timetable.minimal_change.state import State
-from graphsched.problems.timetable.obstacles import describe_distribution
+from graphsched.problems.timetable.placements import placements
 from graphsched.problems.timetable.solution import Assignment, Timetable
 
 _MAX_CLASSES_NAMED = 4
@@ -22,17 +21,15 @@ _MAX_CLASSES_NAMED = 4
 
 def why_place_is_gone(term: Term, index: int, assignment: Assignment) -> str:
     """Say why a class cannot have a time and room that are no option of it, or that a calendar forbids."""
-    class_ = term.classes[index]
-    room = next((position for position, each in enumerate(term.rooms) if each.id == assignment.room), None)
-    if assignment.room is not None and room is None:
+    if assignment.room is not None and all(room.id != assignment.room for room in term.rooms):
         return f"room {assignment.room} is not in the term"
-    if room not in class_.rooms:
-        if room is None:
-            return "it needs a room"
-        return "it needs no room" if None in class_.rooms else f"it may not use room {assignment.room}"
-    if not stated_time(term, class_, assignment):
-        return "it may not meet at that time"
-    return f"room {assignment.room} is unavailable then"
+    if term.tables is None and not stated_time(term, term.classes[index], assignment):
+        return "it may not meet at that time"  # The checker would give the masks.
+    messages: list[str] = []
+    if meeting := placements(term, Timetable("", (assignment,)), messages).get(index):
+        assert meeting.room is not None  # Only a room has a calendar.
+        messages.append(wording_of(term).closed_room(index, meeting.room, meeting.time))
+    return messages[0].replace(f"class {assignment.id} ", "it ", 1)
 
 
 class ChangeList:
@@ -45,31 +42,21 @@ class ChangeList:
     """
 
     def __init__(self, term: Term, old: Timetable, new: Timetable) -> None:
-        self._term = term
+        self._term, self._wording = term, wording_of(term)
         self._old, self._new = IndexedTimetable(term, old), IndexedTimetable(term, new)
         constraints = Constraints(term, self._old.homes)
         self._old_state = State(constraints, self._old.homes)
         self._new_state = State(constraints, self._new.meetings)
 
-    def added_to(self, report: Report) -> Report:
-        """Return the checker's report on the new timetable, with the changes and the failed pins."""
+    def metrics(self) -> dict[str, Any]:
+        """Return the numbers of classes and of students moved, and a row for each change."""
         students = list(self._student_rows())
-        changes = {
+        return {
             "moved": sum(map(self._has_moved, self._old.assignments)),
             "students_moved": len(students),
             "changes": list(self._class_rows()),
             "student_changes": students,
         }
-        # The violations begin with one for each unplaced class, in the order of the term.
-        violations = list(report.violations)
-        unplaced = (index for index in range(len(self._term.classes)) if index not in self._new.meetings)
-        for position, index in enumerate(unplaced):
-            if index in self._term.pinned and (cause := self._why(index)):
-                old = self._old.assignments[index]
-                violations[position] = (
-                    f"class {old.id} is unplaced: it is pinned to {self._place(old)}, but {cause}"
-                )
-        return replace(report, metrics={**report.metrics, **changes}, violations=tuple(violations))
 
     def _has_moved(self, index: int) -> bool:
         return index not in self._old.meetings or self._old.meetings[index] != self._new.meetings.get(index)
@@ -87,7 +74,7 @@ class ChangeList:
     def _class_row(
         self, class_id: str, change: str, old: Assignment | None, new: Assignment | None, why: str
     ) -> dict[str, Any]:
-        shows_weeks = bool(old and new and old.weeks != new.weeks and not self._term.catalogue)
+        shows_weeks = bool(old and new and old.weeks != new.weeks)
         row: dict[str, Any] = {"class": class_id, "change": change}
         for side, assignment in (("old", old), ("new", new)):
             row[f"{side}_time"] = self._time(assignment, shows_weeks) if assignment else ""
@@ -99,48 +86,47 @@ class ChangeList:
         text = f"{day_names(assignment.days)} {clock_time(assignment.start, self._term.slots)}"
         return f"{text}, weeks {week_ranges(assignment.weeks)}" if shows_weeks else text
 
-    def _place(self, assignment: Assignment) -> str:
-        return self._time(assignment) + (f" in room {assignment.room}" if assignment.room else "")
-
     def _why(self, index: int) -> str:
         """Say why a class of the old timetable has left its place, or return "" if nothing keeps it away."""
-        if index not in self._old.homes:
+        homes = self._old.homes
+        if index not in homes:
             return why_place_is_gone(self._term, index, self._old.assignments[index])
+        # A breach that the old timetable has too comes from the change of the term.
         now, before = self._breaches(self._new_state, index), self._breaches(self._old_state, index)
-        # A breach that the old timetable has too is the change of the term. Any other is a link of a chain.
-        for breach, others in now.items():
-            if lasting := [other for other in others if other in before.get(breach, ())]:
-                return f"{breach} with {self._name(lasting)}"
-            if not others:
-                return breach
-        if now:
-            return f"it makes way for {self._name(next(iter(now.values())), only_moved=True)}"
-        return next(
-            (f"{breach} with {self._name(others)}" for breach, others in before.items() if others), ""
-        )
+        lasting = [breach for breach in before if breach in now]
+        if lasting or (before and not now):
+            rule, classes = (lasting or before)[0]
+            meetings = {other: homes[other] for other in classes}
+            if rule:
+                text = self._wording.breach(rule, meetings)
+            else:
+                times = {other: meeting.time for other, meeting in meetings.items()}
+                text = self._wording.shared_room(homes[index].room or 0, times)
+            pinned = [other for other in classes if other in self._term.pinned]
+            return f"{text}; pinned: {self._name(pinned)}" if pinned else text
+        others = {other for _, classes in now for other in classes if not self._new_state.is_home(other)} - {
+            index
+        }
+        if others:
+            return f"it makes way for {self._name(sorted(others))}"
+        rules = (rule for rule, _ in now + before if rule)
+        return next((f"it would break {self._wording.distribution(rule)}" for rule in rules), "")
 
-    def _breaches(self, state: State, index: int) -> dict[str, list[int]]:
-        """Return what would be wrong with a class at its home, with the other classes that are involved."""
-        home, breaches = self._old.homes[index], dict[str, list[int]]()
-        for other, rule in state.pair_breaches(index, home):
-            breach = f"it would break {describe_distribution(rule)}" if rule else "it would share its room"
-            breaches.setdefault(breach, []).append(other)
+    def _breaches(self, state: State, index: int) -> list[tuple[Distribution | None, list[int]]]:
+        """Return the rules that a class would break at its home, each with its classes. None is the room."""
+        home = self._old.homes[index]
+        breaches = [(rule, sorted([index, other])) for other, rule in state.pair_breaches(index, home)]
         for group in state.broken_groups({index: home}):
             rule = self._term.distributions[group]
-            others = [other for other in rule.classes if other != index and other in state.meetings]
-            breaches[f"it would break {describe_distribution(rule)}"] = others
+            breaches.append(
+                (rule, [other for other in rule.classes if other == index or other in state.meetings])
+            )
         return breaches
 
-    def _name(self, classes: list[int], only_moved: bool = False) -> str:
-        """Name some classes, with their pins. `only_moved` leaves out those at home, unless all are."""
-        if only_moved:
-            classes = [index for index in classes if not self._new_state.is_home(index)] or classes
-        names = [
-            self._term.classes[index].id + (" (pinned)" if index in self._term.pinned else "")
-            for index in sorted(set(classes))
-        ]
-        shown = ", ".join(names[:_MAX_CLASSES_NAMED]) + (", ..." if len(names) > _MAX_CLASSES_NAMED else "")
-        return f"class {shown}" if len(names) == 1 else f"classes {shown}"
+    def _name(self, classes: list[int]) -> str:
+        ids = [self._term.classes[index].id for index in classes[:_MAX_CLASSES_NAMED]]
+        ellipsis = ", ..." if len(classes) > len(ids) else ""
+        return f"{'classes' if classes[1:] else 'class'} {', '.join(ids)}{ellipsis}"
 
     def _student_rows(self) -> Iterator[dict[str, str]]:
         """Yield a row for each student who has left a placed class, or has another for a deleted one."""

@@ -116,7 +116,9 @@ class NeighbourhoodSearch:
         size = _MAX_NEIGHBOURHOOD ** self._rng.random()  # Small sizes are the commonest.
         chosen = dict.fromkeys([target])
         unplaced = [index for index in moved if index not in self._state.meetings]
-        if unplaced and self._rng.random() < 0.5:  # It may take fewer moves to leave out another class instead.
+        if (
+            unplaced and self._rng.random() < 0.5
+        ):  # It may take fewer moves to leave out another class instead.
             chosen[self._rng.choice(unplaced)] = None
         unseen = [target]
         # The classes in the way of a home always come along, since half of a chain cannot be taken back.

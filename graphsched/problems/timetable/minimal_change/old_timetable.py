@@ -3,36 +3,31 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from graphsched.problems.timetable.instance import Class, Term, Time, mask_of, mask_text
+from graphsched.problems.timetable.instance import Class, Term, Time, mask_text
 from graphsched.problems.timetable.rules import Meeting, overlap
 from graphsched.problems.timetable.solution import Assignment, Timetable
 
 
-def carried_over(term: Term, timetable: Timetable) -> Timetable:
-    """Return an old timetable with the changes that the term dictates, and that move no class.
+def with_given_weeks(term: Term, timetable: Timetable) -> Timetable:
+    """Give the term's weeks to the classes of an old timetable that have no choice of them, which is no move.
 
-    A class that has no choice of weeks takes the term's. In a registrar's tables, a class's only meeting is
-    the first of several, and the other way round.
+    If the term has another number of weeks, every class gets those that are most like its old ones.
     """
     classes = {class_.id: class_ for class_ in term.classes}
-    old_ids = {assignment.id for assignment in timetable.classes}
 
-    def carry(assignment: Assignment) -> Assignment:
-        if term.catalogue and assignment.id not in classes:
-            renamed = {f"{assignment.id}/1", assignment.id.removesuffix("/1")} & classes.keys() - old_ids
-            assignment = replace(assignment, id=min(renamed, default=assignment.id))
-        class_ = classes.get(assignment.id)
-        if class_ is None or stated_time(term, class_, assignment):
+    def fitted(assignment: Assignment) -> Assignment:
+        times = classes[assignment.id].times if assignment.id in classes else {}
+        if len({time.weeks for time in times}) > 1 and len(assignment.weeks) == term.weeks:
             return assignment
-        has_weeks_given = term.catalogue or len({time.weeks for time in class_.times}) == 1
-        if has_weeks_given or len(assignment.weeks) != term.weeks:
-            alike = [time for time in class_.times if _has_days_and_start(term, time, assignment)]
-            if alike:
-                nearest = min(alike, key=lambda time: (time.weeks ^ mask_of(assignment.weeks)).bit_count())
-                return replace(assignment, weeks=mask_text(nearest.weeks, term.weeks))
-        return assignment
+        weeks = (
+            mask_text(time.weeks, term.weeks) for time in times if _has_days_and_start(term, time, assignment)
+        )
+        nearest = min(
+            weeks, key=lambda mask: sum(map(str.__ne__, mask, assignment.weeks)), default=assignment.weeks
+        )
+        return replace(assignment, weeks=nearest)
 
-    return replace(timetable, classes=tuple(map(carry, timetable.classes)))
+    return replace(timetable, classes=tuple(map(fitted, timetable.classes)))
 
 
 def stated_time(term: Term, class_: Class, assignment: Assignment) -> Time | None:

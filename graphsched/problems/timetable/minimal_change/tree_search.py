@@ -65,7 +65,8 @@ class TreeSearch:
             classes, and the cost is the rise from that of `state`.
         least_pruned: The least score of a branch that the last run cut off for its score.
         most_away: No option is tried that takes more classes than this from their homes. A search that may
-            leave classes unplaced otherwise spends its nodes on ever longer chains. By default it is infinite.
+            leave classes unplaced otherwise spends its nodes on ever longer chains. By default it is
+            infinite.
     """
 
     def __init__(

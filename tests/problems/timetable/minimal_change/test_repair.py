@@ -73,7 +73,7 @@ def test_a_chain_is_listed_with_its_reasons():
         "students": 0,
         "why": "it makes way for class A",
     }
-    assert reasons(result)["A"] == "room r0 is unavailable then"
+    assert reasons(result)["A"] == "it is in room r0 when that is unavailable"
     assert result.metrics["moved"] == 3
 
 
@@ -116,7 +116,7 @@ def test_a_new_rule_moves_the_cheaper_class_or_else_the_smaller(penalty, mover):
     rule = Distribution("NotOverlap", (), None, (0, 1))
     term = term_of(options, rules=[rule], students=(Student("s", (0,)),))
     result = repaired(term, timetable_of(term, {0: (NINE, 0), 1: (NINE, 1)}, {0: ["s"]}))
-    assert reasons(result) == {mover: f"it would break NotOverlap with class {'AB'.replace(mover, '')}"}
+    assert reasons(result) == {mover: "classes A, B break NotOverlap"}
 
 
 def test_a_class_moves_into_a_break_to_close_it():
@@ -207,7 +207,7 @@ def test_a_pin_holds_and_the_other_class_moves():
     options = {"A": ({NINE: 0, TEN: 9}, [0]), "B": ([NINE, TEN], [1])}
     term = term_of(options, rules=[Distribution("NotOverlap", (), None, (0, 1))])
     result = repaired(term, timetable_of(term, {0: (NINE, 0), 1: (NINE, 1)}), pin="B")
-    assert reasons(result) == {"A": "it would break NotOverlap with class B (pinned)"}
+    assert reasons(result) == {"A": "classes A, B break NotOverlap; pinned: class B"}
 
 
 def test_a_pin_holds_even_if_a_class_is_then_left_out():
@@ -218,14 +218,12 @@ def test_a_pin_holds_even_if_a_class_is_then_left_out():
 
 def test_a_pin_that_cannot_hold_is_named():
     term, old = chain()
-    assert repaired(term, old, pin="A").violations == (
-        "class A is unplaced: it is pinned to Mon 09:00 in room r0, but room r0 is unavailable then",
-    )
+    (violation,) = repaired(term, old, pin="A").violations
+    assert violation.startswith("class A is unplaced: it is pinned to") and "calendar" in violation
     clashing = replace(term, distributions=(Distribution("SameStart", (), None, (1, 2)),))
-    assert (
-        "class C is unplaced: it is pinned to Mon 10:00 in room r1, but it would break SameStart with class B"
-        " (pinned)" in repaired(clashing, old, pin="B,C").violations
-    )
+    result = repaired(clashing, old, pin="B C")
+    assert result.violations[1].startswith("class C is unplaced: it is pinned to")
+    assert reasons(result)["C"] == "classes B, C break SameStart; pinned: classes B, C"
     smaller = replace(term, classes=(term.classes[0]._replace(rooms={1: 0}), *term.classes[1:]))
     with pytest.raises(InputError, match=r"class A is pinned, .*: it may not use room r0"):
         repaired(smaller, old, pin="A")
