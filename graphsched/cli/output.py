@@ -70,7 +70,11 @@ def print_table(rows: Iterable[Mapping[str, Any]], title: str | None = None) -> 
         table.add_row(*(_format_value(row[name]) if name in row else "" for name in columns))
     if title:
         print(f"\n{title}")
-    Console(markup=False, emoji=False, highlight=False, width=_CONSOLE_WIDTH).print(table)
+    console = Console(markup=False, emoji=False, highlight=False, width=_CONSOLE_WIDTH)
+    with console.capture() as captured:
+        console.print(table)
+    # Padding a last column of long texts would make every row wrap in a narrow terminal.
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
 def print_features(rows: Sequence[Mapping[str, str]]) -> None:

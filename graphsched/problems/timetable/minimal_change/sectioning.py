@@ -181,7 +181,7 @@ class Sectioning:
 
         Each gives the paths of the requests that have a choice. The present sectioning must be a best one.
         """
-        most, choices = self.disturbance, {}
+        most, choices = self.disturbance, dict[int, list[Path]]()
         for course, numbers in self.of_course.items():
             if not any(self.left(number) or self.is_in_overfull_class(number) for number in numbers):
                 numbers = sorted(

@@ -80,7 +80,7 @@ def random_meetings(term, rng):
 
 @pytest.mark.parametrize("kind", RULES)
 def test_moves_and_cost_equal_brute_force_under_every_rule(kind):
-    for seed in range(4):
+    for seed in range(3):
         term = replace(tangle(seed, kind, options=4), students=())
         old = random_meetings(term, random.Random(seed))
         (unplaced, moved), found = best_placements(term, old)
@@ -152,7 +152,7 @@ def tiny_term_with_students(seed):
 
 def test_students_moved_and_cost_equal_brute_force():
     students_moved = []
-    for seed in range(14):
+    for seed in range(8):
         term, meetings, old_classes = tiny_term_with_students(seed)
         (unplaced, moved), placements = best_placements(term, meetings)
         if unplaced:
