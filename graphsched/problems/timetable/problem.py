@@ -4,21 +4,31 @@ An instance is a `Term` in the model of the ITC 2019 competition, whose constrai
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from graphsched.core.errors import note
+from graphsched.core.errors import InputError, note
 from graphsched.core.features import Tier
+from graphsched.core.method import Answer, Method, Request
 from graphsched.core.ordered import OrderedProblem
 from graphsched.core.problem import Report
 from graphsched.core.schema import Graph
 from graphsched.core.stopping.budget import Budget
 from graphsched.problems.timetable.check import check
 from graphsched.problems.timetable.formats.instance_writer import write_term
-from graphsched.problems.timetable.formats.solutions import read_timetable, with_known_names, write_timetable
+from graphsched.problems.timetable.formats.listing import shown_with
+from graphsched.problems.timetable.formats.registrar.sheets import is_term_folder
+from graphsched.problems.timetable.formats.registrar.template import TEMPLATE, write_tables
+from graphsched.problems.timetable.formats.solutions import (
+    fit_to_term,
+    read_timetable,
+    require_writable,
+    write_timetable,
+)
 from graphsched.problems.timetable.generate import GeneratorSettings, generate_planted
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.mdp.class_statistics import cost_unit, first_order
@@ -28,6 +38,9 @@ from graphsched.problems.timetable.mdp.forward_checking import UNPLACED_COST_UNI
 from graphsched.problems.timetable.mdp.graph import SCHEMA, build_graph
 from graphsched.problems.timetable.mdp.raw.env import RawEnv
 from graphsched.problems.timetable.mdp.raw.graph import RAW_SCHEMA, build_raw_graph
+from graphsched.problems.timetable.minimal_change.changes import ChangeList
+from graphsched.problems.timetable.minimal_change.repair import repair
+from graphsched.problems.timetable.obstacles import unplaced_reasons
 from graphsched.problems.timetable.options import MethodSettings, Options, read_with
 from graphsched.problems.timetable.plot import plot
 from graphsched.problems.timetable.solution import Timetable
@@ -82,6 +95,15 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         write_term(instance, path)
         return path
 
+    def is_instance_folder(self, folder: Path) -> bool:
+        return is_term_folder(folder)
+
+    def write_template(self, path: Path) -> None:
+        write_tables(TEMPLATE, path)
+
+    def export(self, instance: Term, path: Path) -> None:
+        write_term(instance, path)
+
     def inspect(self, instance: Term) -> dict[str, Any]:
         return {
             "name": instance.name,
@@ -96,6 +118,7 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
             "days": instance.days,
             "weeks": instance.weeks,
             **{f"{name}_weight": weight for name, weight in instance.weights._asdict().items()},
+            **(instance.tables.summary() if instance.tables else {}),
         }
 
     def generate(self, a: int, b: int | None, rng: np.random.Generator, settings: GeneratorSettings) -> Term:
@@ -124,7 +147,27 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
         return ReorderingEnv([start_pass(instance, order) for order in orders], orders, settings)
 
     def check(self, instance: Term, solution: Timetable) -> Report:
-        return check(instance, with_known_names(solution, instance))
+        faults: list[str] = []  # Of a table's rows, such as a time that lies between two slots.
+        solution = fit_to_term(solution, instance, faults)
+        report = check(instance, solution)
+        metrics = dict(report.metrics)
+        if instance.minimal_change and instance.initial is not None:
+            metrics |= ChangeList(instance, instance.initial, solution).metrics()
+        return replace(report, metrics=metrics, violations=(*report.violations, *faults))
+
+    def run_method(self, method: Method, request: Request) -> Answer:
+        term = request.instance
+        if not term.minimal_change:
+            return super().run_method(method, request)
+        if method.name != "search":
+            cause = f"is for the method search, but {method.name} places every class anew"
+            raise InputError(cause, None, "--minimal-change")
+        if term.workers > 1:
+            note("--minimal-change uses one core, whatever --workers says")
+        timetable, proof = repair(term, term.initial, request.budget(), request.rng)
+        report = self.check(term, timetable)
+        timetable = replace(timetable, seconds=request.elapsed_s())
+        return Answer(timetable, replace(report, metrics={**report.metrics, **proof._asdict()}))
 
     def shortfall_cost(self, instance: Term, solution: Timetable) -> float:
         # `solution.classes` lists only the placed classes.
@@ -133,6 +176,12 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
 
     def read_solution(self, path: Path) -> Timetable:
         return read_timetable(path)
+
+    def require_writable(self, instance: Term, path: Path | None) -> None:
+        require_writable(instance, path)
+
+    def for_output(self, instance: Term, solution: Timetable) -> Timetable:
+        return shown_with(solution, instance, unplaced_reasons)
 
     def write_solution(self, solution: Timetable, path: Path) -> None:
         write_timetable(solution, path)
