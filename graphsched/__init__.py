@@ -13,7 +13,7 @@ exit_on_signals_if_command()
 
 from graphsched.api.environments import make_env
 from graphsched.api.evaluation import evaluate
-from graphsched.api.instances import inspect, read
+from graphsched.api.instances import export, inspect, read, template
 from graphsched.api.solving import Comparison, check, compare, pareto, solve
 from graphsched.api.studies import generate, load_dataset, study
 from graphsched.api.training import load_model, train
@@ -46,6 +46,7 @@ __all__ = [
     "check",
     "compare",
     "evaluate",
+    "export",
     "generate",
     "inspect",
     "load_dataset",
@@ -58,5 +59,6 @@ __all__ = [
     "register_learner",
     "solve",
     "study",
+    "template",
     "train",
 ]

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import typer
 
 from graphsched import __version__
-from graphsched.cli.commands import evaluation, solving, studies, training
+from graphsched.cli.commands import evaluation, solving, studies, templates, training
 from graphsched.cli.exits import report_signal
 from graphsched.cli.flags import with_flags
 from graphsched.cli.messages import messages_to_stderr, print_to_stderr
@@ -61,6 +61,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         with_flags(solving.compare, *solve_flags),
         with_flags(evaluation.evaluate, *solve_flags),
         with_flags(studies.generate, problem.generator_settings),
+        templates.template,
         training.train,
         studies.study,
     ):

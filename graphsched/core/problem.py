@@ -281,6 +281,17 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
         """
         return method.run(request)
 
+    def require_writable(self, instance: InstanceT, path: Path | None) -> None:
+        """Refuse an output that cannot suit an instance. The command line calls it before it solves.
+
+        Args:
+            instance: The instance to solve.
+            path: The file that the solution is to be written to, or None if there is none.
+
+        Raises:
+            InputError: The solution could not be written there. By default every path will do.
+        """
+
     def for_output(self, instance: InstanceT, solution: SolutionT) -> SolutionT:
         """Add to a solution what its file shows of the instance, such as titles or dates.
 
@@ -294,6 +305,40 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
             By default, the solution as it is.
         """
         return solution
+
+    def is_instance_folder(self, folder: Path) -> bool:
+        """Say whether a folder is one instance, so that `evaluate` does not take its files for several.
+
+        Args:
+            folder: A folder that exists.
+
+        Returns:
+            By default, False.
+        """
+        return False
+
+    def write_template(self, path: Path) -> None:
+        """Write a small filled instance for a user to edit. It must not replace any file.
+
+        Args:
+            path: The file or the folder to write.
+
+        Raises:
+            InputError: A file would be replaced, or the problem has no template, which is the default.
+        """
+        raise InputError(f"{self.name} has no template")
+
+    def export(self, instance: InstanceT, path: Path) -> None:
+        """Write an instance in the format that other programs of its field read, for `--export`.
+
+        Args:
+            instance: The instance to store.
+            path: The file to write.
+
+        Raises:
+            InputError: The problem has no such format, which is the default.
+        """
+        raise InputError(f"{self.name} has no format to export to")
 
     def rehearsal(
         self, instances: Sequence[InstanceT], repeats: int, rng: np.random.Generator, settings: Any

@@ -75,6 +75,7 @@ def solve(
     solving.protect_models(model)
     for path in filter(None, (out, plot, history)):
         require_output(path)
+    get_problem(problem).require_writable(instance, out)
     if export:
         instances.export(problem, instance, export)
     if pareto:

@@ -55,14 +55,15 @@ class MethodSettings(OrderSettings):
     """The setting of the method `search`, beside those of `hierarchical`."""
 
     start: Literal["policy", "greedy", "random"] = "policy"
-    """The method whose timetable search starts from. Default policy."""
+    """The method whose timetable search starts from. Default policy, and greedy for tables."""
 
 
 def read_with(source: Any, options: Options) -> Term:
     """Return an instance with the options applied.
 
     Args:
-        source: The path of an ITC 2019 file, an instance, or None for the bundled example.
+        source: The path of an ITC 2019 file or of a registrar's tables, an instance, or None for the bundled
+            example.
         options: The options to apply.
 
     Raises:
@@ -71,7 +72,9 @@ def read_with(source: Any, options: Options) -> Term:
     if source is None:
         source = example("timetable", "college.xml")
     if not isinstance(source, Term | str | os.PathLike):
-        raise InputError(f"an instance is the path of an ITC 2019 file, not {type(source).__name__}")
+        raise InputError(
+            f"an instance is the path of an ITC 2019 file or of tables, not {type(source).__name__}"
+        )
     term = source if isinstance(source, Term) else read_term(Path(source))
     if options.ignore_students is not None:
         term = replace(term, ignore_students=options.ignore_students)

@@ -49,6 +49,25 @@ from graphsched.problems.timetable.solvers.reordering import RawReorderingEnv, R
 from graphsched.problems.timetable.solvers.search import search
 
 
+def _with_default_start(request: Request) -> Request:
+    """Have search start from greedy on a registrar's tables, unless the user asks for anything of the policy.
+
+    Tables give a class far more options than the policy was trained on. Its pass over them takes longer than
+    greedy's, up to the whole time limit, and gives a dearer timetable.
+    """
+    term, settings = request.instance, request.settings
+    wants_policy = request.model_given or request.samples > 1 or request.beam
+    if (
+        term.tables is None
+        or term.initial is not None
+        or wants_policy
+        or "start" in settings.model_fields_set
+    ):
+        return request
+    note("on tables, search starts from greedy's timetable; --start policy uses the network's")
+    return replace(request, settings=settings.model_copy(update={"start": "greedy"}))
+
+
 class TimetableProblem(OrderedProblem[Term, Timetable]):
     """Give every class a time and a room, and every student classes, at the least weighted penalty.
 
@@ -158,7 +177,8 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
     def run_method(self, method: Method, request: Request) -> Answer:
         term = request.instance
         if not term.minimal_change:
-            return super().run_method(method, request)
+            is_search = method.name == "search"
+            return super().run_method(method, _with_default_start(request) if is_search else request)
         if method.name != "search":
             cause = f"is for the method search, but {method.name} places every class anew"
             raise InputError(cause, None, "--minimal-change")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphsched.core.errors import InputError, note
+from graphsched.core.registry.problems import get_problem
 from graphsched.io.manifest import SPLITS, instance_files, read_manifest, split_files
 
 _SUFFIX = re.compile(r"(?<=.)(\.[a-z]\w{0,4})?(\.gz)?$", re.IGNORECASE)
@@ -113,16 +114,19 @@ def _expanded(inputs: list[Any], problem: str, split: str, left_out: Path | None
 
 
 def _files_of(folder: Path, problem: str, split: str) -> list[Path]:
+    is_instance = get_problem(problem).is_instance_folder
+    if is_instance(folder):
+        return [folder]
     if read_manifest(folder, problem) or any((folder / each).is_dir() for each in SPLITS):
         files = split_files(folder, split, problem)
         if not files:
             raise InputError(f"is a dataset without a {split} split; choose another with --split", folder)
         note(f"{folder} is a dataset, of which the {len(files)} instance(s) of the {split} split are taken")
         return files
-    subfolders = sorted(each.name for each in folder.glob("[!.]*") if each.is_dir())
-    if subfolders:
-        note(f"{folder}: its subfolders are left out ({', '.join(subfolders)})")
-    if not (files := instance_files(folder)):
+    subfolders = sorted(each for each in folder.glob("[!.]*") if each.is_dir())
+    if left_out := [each.name for each in subfolders if not is_instance(each)]:
+        note(f"{folder}: its subfolders are left out ({', '.join(left_out)})")
+    if not (files := sorted([*instance_files(folder), *filter(is_instance, subfolders)])):
         raise InputError("has no instance files", folder)
     return files
 
