@@ -3,9 +3,11 @@
 Every workflow reader uses this, so all formats get the same checks and messages. A `place` says where in the
 file something stands, such as "line 4", for those messages.
 
-LARGEST is the bound on every number in a file, which keeps sums from overflowing.
+LARGEST is the bound on every number in a file, which keeps sums from overflowing, and MAX_CORES that on
+a task's cores.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -14,7 +16,7 @@ import numpy as np
 
 from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.problems.workflow.formats.dataflow import unordered_reads
-from graphsched.problems.workflow.formats.fields import LARGEST
+from graphsched.problems.workflow.formats.fields import LARGEST, MAX_CORES
 from graphsched.problems.workflow.instance import Workflow
 
 
@@ -26,7 +28,8 @@ class _AddedTask(NamedTuple):
     arrival_s: float
     input_files: frozenset[str]
     output_bytes: Mapping[str, float | None]
-    cores: float
+    cores: int
+    runtime_cv: float | None
 
 
 class _AddedEdge(NamedTuple):
@@ -59,7 +62,8 @@ class DagBuilder:
         arrival_s: float = 0.0,
         input_files: frozenset[str] = frozenset(),
         output_bytes: Mapping[str, float | None] | None = None,
-        cores: float = 1.0,
+        cores: float | None = None,
+        runtime_cv: float | None = None,
     ) -> None:
         """Add a task.
 
@@ -72,7 +76,8 @@ class DagBuilder:
             arrival_s: The earliest time at which it may start.
             input_files: The names of the files that it reads.
             output_bytes: The size of each file that it writes, by name. None if the file states none.
-            cores: The cores that it uses. They are rounded up.
+            cores: The cores that it uses. They are rounded up, to at least 1. None if the file states none.
+            runtime_cv: The coefficient of variation of its runtime. None if the file states none.
 
         Raises:
             InputError: The id is empty or already used, or a number is out of range.
@@ -81,16 +86,21 @@ class DagBuilder:
             raise InputError("a task has no id", self.source, place)
         if task_id in self._tasks:
             raise InputError(f"task id '{task_id}' is used twice", self.source, place)
-        for quantity, value in (("memory", memory_mb), ("arrival", arrival_s)):
-            if not 0 <= value < LARGEST:
+        for quantity, value in (("memory", memory_mb), ("arrival", arrival_s), ("runtime_cv", runtime_cv)):
+            if value is not None and not 0 <= value < LARGEST:
                 cause = f"task '{task_id}' has {quantity} {value:g}; it must be 0 or more"
                 raise InputError(cause, self.source, place)
+        if cores is not None and not 0 <= cores <= MAX_CORES:
+            cause = f"task '{task_id}' has {cores:g} cores; they must be from 0 to {MAX_CORES:,}"
+            raise InputError(cause, self.source, place)
         sizes = {
             file: size and self._at_least_zero(size, "size", place)
             for file, size in (output_bytes or {}).items()
         }
         work = work and self._at_least_zero(work, "runtime", place)
-        self._tasks[task_id] = _AddedTask(work, memory_mb, arrival_s, input_files, sizes, cores)
+        self._tasks[task_id] = _AddedTask(
+            work, memory_mb, arrival_s, input_files, sizes, math.ceil(cores or 1), runtime_cv
+        )
 
     def add_edge(self, parent: str, child: str, place: str | None, size_bytes: float | None = None) -> None:
         """Add a dependency between two task ids. If it is added twice, the first counts.
@@ -102,7 +112,7 @@ class DagBuilder:
         self._edges.setdefault((parent, child), _AddedEdge(size_bytes, place))
 
     def build(self, mi_per_work_unit: float = 1.0) -> Workflow:
-        """Return the workflow, with a warning for each kind of figure that is missing or not used.
+        """Return the workflow, with a warning for each kind of figure that is missing or negative.
 
         Args:
             mi_per_work_unit: What turns the tasks' `work` into millions of instructions. For runtimes, it is
@@ -115,12 +125,13 @@ class DagBuilder:
             raise InputError("has no tasks", self.source)
         self._refuse_unknown_tasks()
         self._compare_edges_with_files(self._acyclic_graph())
-        self._warn_of_unused_figures()
+        self._warn_of_replaced_figures()
         self._report_unknown_transfers()
         tasks = self._tasks.values()
         index = {task_id: position for position, task_id in enumerate(self._tasks)}
         edges = [(index[parent], index[child]) for parent, child in self._edges]
-        cores = np.ceil([max(task.cores, 1) for task in tasks]).astype(np.int64)
+        cores = np.array([task.cores for task in tasks], np.int64)
+        runtime_cv = np.array([task.runtime_cv for task in tasks], float)  # None becomes NaN.
         return Workflow(
             ids=tuple(self._tasks),
             work_mi=np.array([task.work or 0.0 for task in tasks], float) * mi_per_work_unit,
@@ -130,6 +141,7 @@ class DagBuilder:
             edge_bytes=np.array([self._edge_bytes(*pair) for pair in self._edges], float),
             source=self.source,
             cores=cores if cores.max() > 1 else None,
+            runtime_cv=None if np.isnan(runtime_cv).all() else runtime_cv,
         )
 
     def _at_least_zero(self, value: float, kind: Literal["runtime", "size"], place: str | None) -> float:
@@ -191,7 +203,7 @@ class DagBuilder:
                     f"ancestor of its reader, first '{file}' from '{writers[0]}' to '{reader}'; {outcome}"
                 )
 
-    def _warn_of_unused_figures(self) -> None:
+    def _warn_of_replaced_figures(self) -> None:
         if negatives := [
             f"{count} negative {kind}(s)" for kind, count in self._negative_counts.items() if count
         ]:
@@ -200,11 +212,6 @@ class DagBuilder:
             warn(
                 f"{self.source}: {len(untimed)} of {len(self._tasks)} task(s) have no runtime, "
                 f"first '{untimed[0]}'; each is read as 0 s"
-            )
-        if cores := [task.cores for task in self._tasks.values() if task.cores > 1]:
-            warn(
-                f"{self.source}: {len(cores)} task(s) state up to {max(cores):g} cores, but task cores are "
-                "not used: each task takes a whole VM, and counts with the energy of one core"
             )
 
     def _report_unknown_transfers(self) -> None:

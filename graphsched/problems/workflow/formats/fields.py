@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field
 LARGEST = 1e30
 """The limit on every number in a file. No real figure comes near it, and sums of them cannot overflow."""
 
+MAX_CORES = 1_000_000
+"""The most cores that a task or a VM may state."""
+
 BYTES_PER_MB = 2**20
 
 Positive = Annotated[float, Field(gt=1e-6, lt=LARGEST)]

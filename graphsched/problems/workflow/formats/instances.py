@@ -29,7 +29,7 @@ from graphsched.problems.workflow.formats.cluster import read_cluster, with_star
 from graphsched.problems.workflow.formats.cost_table import read_cost_table
 from graphsched.problems.workflow.formats.dag import DagBuilder
 from graphsched.problems.workflow.formats.digraph import read_digraph
-from graphsched.problems.workflow.formats.native import read_native
+from graphsched.problems.workflow.formats.native import RunState, read_native
 from graphsched.problems.workflow.formats.pegasus.dax import read_dax
 from graphsched.problems.workflow.formats.pegasus.version5 import read_pegasus5
 from graphsched.problems.workflow.formats.pegasus.yaml_text import looks_like_pegasus_yaml, parse_yaml
@@ -51,6 +51,7 @@ class _SourceContent(NamedTuple):
     cluster: Cluster | None = None
     """None if the source states no machines, or if the user's cluster file replaces them."""
     goal: Goal = Goal()
+    run_state: RunState = RunState()
 
 
 def read_instance(source: Any, options: Options) -> Instance:
@@ -65,7 +66,9 @@ def read_instance(source: Any, options: Options) -> Instance:
     """
     if isinstance(source, Instance) and options == Options():
         return source
-    workflow, cluster, goal = _read_source(source, options)
+    workflow, cluster, goal, run_state = _read_source(source, options)
+    if options.cluster and any(run_state):
+        raise InputError("has tasks that started on its own VMs, so it takes no --cluster", workflow.source)
     reference_mips = 1.0
     if cluster is None and options.cluster:
         cluster, reference_mips = read_cluster(options.cluster, options.start)
@@ -83,9 +86,22 @@ def read_instance(source: Any, options: Options) -> Instance:
     if workflow.duration_s is not None and (columns := workflow.duration_s.shape[1]) != len(cluster.vms):
         cause = f"has durations for {columns} VMs, but {cluster.source} has {len(cluster.vms)}"
         raise InputError(cause, workflow.source)
+    # An instance that keeps its cluster had the warning when it was read.
+    if options.cluster or not isinstance(source, Instance):
+        _warn_of_unused_cores(workflow, cluster)
     # An option overrides the goal's field of the same name. `work_scale` multiplies every task's work.
     goal_changes = options.model_dump(include=set(Goal.model_fields), exclude_none=True)
-    return Instance(_scale_work(workflow, options.work_scale), cluster, goal.model_copy(update=goal_changes))
+    goal = goal.model_copy(update=goal_changes)
+    return Instance(_scale_work(workflow, options.work_scale), cluster, goal, *run_state)
+
+
+def _warn_of_unused_cores(workflow: Workflow, cluster: Cluster) -> None:
+    if workflow.cores is not None and workflow.cores.max() > 1 and not cluster.has_cores:
+        warn(
+            f"{workflow.source}: {(workflow.cores > 1).sum()} task(s) state up to {workflow.cores.max()} "
+            "cores, but task cores are not used: each task takes a whole VM, and counts with the energy of "
+            "one core. To use them, state the VMs' cores"
+        )
 
 
 def _scale_work(workflow: Workflow, scale: float) -> Workflow:
@@ -97,7 +113,9 @@ def _read_source(source: Any, options: Options) -> _SourceContent:
     if source is None:
         source = example("workflow", "survey.csv")
     if isinstance(source, Instance):
-        return _SourceContent(source.workflow, None if options.cluster else source.cluster, source.goal)
+        cluster = None if options.cluster else source.cluster
+        run_state = RunState(source.progress, source.reservations, source.deliveries)
+        return _SourceContent(source.workflow, cluster, source.goal, run_state)
     if isinstance(source, str | os.PathLike):
         return _read_file(Path(source), options.cluster)
     if isinstance(source, nx.Graph):
@@ -129,8 +147,8 @@ def _read_json(data: Any, path: Path, cluster_path: Path | None) -> _SourceConte
         workflow, cluster = read_cost_table(data, str(path))
         return _SourceContent(workflow, None if cluster_path else cluster)
     if "problem" in keys:
-        workflow, cluster, goal = read_native(data, path)
-        return _SourceContent(workflow, None if cluster_path else cluster, goal)
+        workflow, cluster, goal, run_state = read_native(data, path)
+        return _SourceContent(workflow, None if cluster_path else cluster, goal, run_state)
     if "pegasus" in keys:
         return _SourceContent(read_pegasus5(data, str(path)))
     if SAGA_KEYS.intersection(keys):
