@@ -32,6 +32,7 @@ from graphsched.core.problem import Report
 from graphsched.io.tables import restore_names
 from graphsched.problems.workflow.curve import J_PER_KWH, Curve
 from graphsched.problems.workflow.instance import Goal, Instance, Progress, Vm
+from graphsched.problems.workflow.labels import warn_of_edited_labels
 from graphsched.problems.workflow.solution import Placement, Schedule
 
 _ABSOLUTE_TOLERANCE_S = 2e-6
@@ -124,7 +125,9 @@ def _with_known_names(instance: Instance, schedule: Schedule) -> list[Placement]
 def _match_tasks(instance: Instance, schedule: Schedule) -> tuple[PlacementByTask, list[str]]:
     """Return the placements that can be checked, and a violation for every other row and missing task."""
     placed, seen_ids, violations = {}, set(), []
-    for row in _with_known_names(instance, schedule):
+    rows = _with_known_names(instance, schedule)
+    warn_of_edited_labels(instance, rows, schedule.labels)
+    for row in rows:
         if row.id not in instance.task_index:
             violations.append(f"unknown task: '{row.id}' is not in the workflow")
         elif row.id in seen_ids:

@@ -1,6 +1,6 @@
 """A workflow schedule, with the task ids and VM names of the user's own files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -21,9 +21,22 @@ class Placement(NamedTuple):
     """The CO2 that it causes. A file need not state it either."""
 
 
+class Label(NamedTuple):
+    """What a CSV file adds to a placement, for people to read. What it leaves out is None or empty."""
+
+    host: str | None = None
+    """The name of the VM's host."""
+    start_time: str | None = None
+    """The date and time of `start`."""
+    end_time: str | None = None
+    """The date and time of `end`."""
+
+
 @dataclass(frozen=True)
 class Schedule:
     """A solution of the workflow problem."""
 
     tasks: tuple[Placement, ...]
     """One placement for each task."""
+    labels: tuple[Label, ...] = field(default=(), compare=False, repr=False)
+    """One for each placement in a schedule that was read from a file or is to be written, and else none."""

@@ -2,7 +2,7 @@
 
 A host's `curve` has the gCO2/kWh `values` between the boundaries `times_s`, in seconds from `cluster.start`.
 Unless it `repeats`, it is a dated series from a `column` of the file `source`. `require_cover(0.0)` raises an
-error if such a series does not hold second 0. A start or a bandwidth that is not stated is None.
+error if such a series does not hold second 0. A start, a bandwidth or cores not stated are None.
 """
 
 from datetime import UTC, timedelta
@@ -34,6 +34,10 @@ def summary(instance: Instance) -> dict[str, Any]:
         # An edge's bytes are the data that its parent sends to its child.
         "edge_bytes": float(workflow.edge_bytes.sum()),
         "largest_memory_mb": float(workflow.memory_mb.max()),
+        # The cores of all VMs together, and the most that a task states, even if the cluster has no cores.
+        "cores": int(instance.vm_cores.sum()) if cluster.has_cores else None,
+        "largest_vm_cores": int(instance.vm_cores.max()) if cluster.has_cores else None,
+        "largest_task_cores": 1 if workflow.cores is None else int(workflow.cores.max()),
         "cluster": cluster.source,
         "start": cluster.start.isoformat() if cluster.start else None,
         "bandwidth_mbps": cluster.bandwidth_mbps,

@@ -13,18 +13,20 @@ memory, a workflow arrives at second 0, and a VM's memory is unlimited.
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AliasChoices, BeforeValidator, Field
 
 from graphsched.core.errors import warn
 from graphsched.core.settings import FileFields, validate
 from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.formats.cluster import VmEntry, build_cluster
 from graphsched.problems.workflow.formats.dag import DagBuilder
-from graphsched.problems.workflow.formats.fields import HourlyValues, NonNegative, Positive
+from graphsched.problems.workflow.formats.fields import HourlyValues, NonNegative, Positive, VmCores
 from graphsched.problems.workflow.instance import Cluster, Host, Workflow
 
 _DEFAULT_G_PER_KWH = 400.0
 """The carbon intensity of a host that states none."""
+_CORE_KEYS = AliasChoices("cores", "cpu_cores", "req_cpu_cores", "pes", "pes_number", "number_of_pes")
+"""CloudSim calls a core a processing element (PE). A task's length and a VM's speed are those of one."""
 
 
 def _without_zero_fraction(value: Any) -> Any:
@@ -41,6 +43,7 @@ class _CloudSimTask(FileFields):
     """Its work, in millions of instructions."""
     req_memory_mb: NonNegative | None = None
     """The memory that it requires."""
+    cores: float | None = Field(default=None, validation_alias=_CORE_KEYS)
     child_ids: list[_Id] | None = None
 
 
@@ -60,6 +63,7 @@ class _CloudSimVm(FileFields):
     host_id: _Id
     cpu_speed_mips: Positive
     memory_mb: NonNegative | None = None
+    cores: VmCores | None = Field(default=None, validation_alias=_CORE_KEYS)
 
 
 class _CloudSimHost(FileFields):
@@ -89,7 +93,9 @@ def read_cloudsim_workflow(data: Any, source: str) -> Workflow:
         arrival_s = workflow.arrival_time or 0.0
         for task in workflow.tasks:
             place = f"workflow {workflow.id}, task {task.id}"
-            dag.add_task(prefix + task.id, task.length, place, task.req_memory_mb or 0.0, arrival_s)
+            dag.add_task(
+                prefix + task.id, task.length, place, task.req_memory_mb or 0.0, arrival_s, cores=task.cores
+            )
             for child in task.child_ids or ():
                 dag.add_edge(prefix + task.id, prefix + child, place)
     return dag.build()
@@ -113,7 +119,7 @@ def read_cloudsim_cluster(data: Any, source: str) -> Cluster:
         for host, curve in zip(file.hosts, curves, strict=True)
     ]
     vms = [
-        VmEntry(name=vm.id, host=vm.host_id, mips=vm.cpu_speed_mips, memory_mb=vm.memory_mb)
+        VmEntry(name=vm.id, host=vm.host_id, mips=vm.cpu_speed_mips, memory_mb=vm.memory_mb, cores=vm.cores)
         for vm in file.vms
     ]
     # Without a bandwidth, transfers take no time. Without a start, second 0 is a midnight.

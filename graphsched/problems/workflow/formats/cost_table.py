@@ -29,6 +29,8 @@ class _CostTableFile(FileFields):
     """For each task, its duration on each processor."""
     edges: list[tuple[int, int, NonNegative]] = Field(default_factory=list)
     """The parent, the child, and the transfer time if they run on different processors."""
+    cores: list[float] | None = None
+    """The cores of each task. They count on a cluster file whose VMs state theirs."""
 
 
 def read_cost_table(data: Any, source: str) -> tuple[Workflow, Cluster]:
@@ -46,11 +48,13 @@ def read_cost_table(data: Any, source: str) -> tuple[Workflow, Cluster]:
     """
     file = validate(_CostTableFile, data, source)
     processors = len(file.cost[0])
+    if file.cores is not None and len(file.cores) != len(file.cost):
+        raise InputError(f"needs one number for each of the {len(file.cost)} tasks", source, "cores")
     dag = DagBuilder(source)
     for task, durations_s in enumerate(file.cost):
         if len(durations_s) != processors or not durations_s:
             raise InputError("every row needs one duration for each processor", source, f"cost[{task}]")
-        dag.add_task(str(task), 0.0, f"cost[{task}]")
+        dag.add_task(str(task), 0.0, f"cost[{task}]", cores=file.cores[task] if file.cores else None)
     # The transfer times pass through the builder as sizes, so that they stay aligned with its distinct edges.
     for index, (parent, child, transfer_s) in enumerate(file.edges):
         dag.add_edge(str(parent), str(child), f"edges[{index}]", size_bytes=transfer_s)

@@ -38,6 +38,13 @@ class _AddedEdge(NamedTuple):
     place: str | None
 
 
+def require_acyclic(graph: nx.DiGraph, source: str) -> None:
+    """Raise an InputError that lists one cycle, if the graph in the file `source` has any."""
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = [parent for parent, _ in nx.find_cycle(graph)]
+        raise InputError(f"is not a DAG; it has the cycle {' -> '.join([*cycle, cycle[0]])}", source)
+
+
 class DagBuilder:
     """A workflow under construction. Tasks and edges may be added in any order.
 
@@ -174,9 +181,7 @@ class DagBuilder:
         """Return the graph of the task ids, or refuse it with one of its cycles."""
         graph = nx.DiGraph(list(self._edges))
         graph.add_nodes_from(self._tasks)
-        if not nx.is_directed_acyclic_graph(graph):
-            cycle = [parent for parent, _ in nx.find_cycle(graph)]
-            raise InputError(f"is not a DAG; it has the cycle {' -> '.join([*cycle, cycle[0]])}", self.source)
+        require_acyclic(graph, self.source)
         return graph
 
     def _compare_edges_with_files(self, graph: nx.DiGraph) -> None:

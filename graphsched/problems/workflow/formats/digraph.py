@@ -6,7 +6,7 @@ arguments say where in the source something stands, for error messages.
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from graphsched.core.errors import InputError
 from graphsched.core.settings import FileFields, validate
@@ -22,7 +22,9 @@ class _NodeAttributes(FileFields):
     memory_mb: float = 0.0
     arrival_s: float = 0.0
     """The earliest time at which the task may start."""
-    cores: float = 1.0
+    cores: float | None = Field(default=None, validation_alias=AliasChoices("cores", "cpus", "threads"))
+    runtime_cv: float | None = None
+    """The coefficient of variation of its runtime."""
 
 
 class _EdgeAttributes(FileFields):
@@ -42,7 +44,15 @@ def read_digraph(graph: Any) -> DagBuilder:
     for name, attributes in graph.nodes(data=True):
         place = f"node '{name}'"
         node = validate(_NodeAttributes, attributes, f"{_SOURCE}: {place}")
-        dag.add_task(str(name), node.runtime, place, node.memory_mb, node.arrival_s, cores=node.cores)
+        dag.add_task(
+            str(name),
+            node.runtime,
+            place,
+            node.memory_mb,
+            node.arrival_s,
+            cores=node.cores,
+            runtime_cv=node.runtime_cv,
+        )
     for parent, child, attributes in graph.edges(data=True):
         place = f"edge '{parent}' -> '{child}'"
         edge = validate(_EdgeAttributes, attributes, f"{_SOURCE}: {place}")

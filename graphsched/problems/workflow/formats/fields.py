@@ -16,6 +16,8 @@ Positive = Annotated[float, Field(gt=1e-6, lt=LARGEST)]
 """A number that is safe to divide by, such as a speed."""
 NonNegative = Annotated[float, Field(ge=0, lt=LARGEST)]
 """A finite number of at least 0, such as a size."""
+VmCores = Annotated[int, Field(ge=1, le=MAX_CORES)]
+"""The number of a VM's cores."""
 
 
 def _as_hourly_list(value: Any) -> Any:

@@ -7,9 +7,10 @@ in millions of instructions a second) turns runtimes into work.
 Most readers return a `DagBuilder`, which holds tasks and edges until `build(reference_mips)` makes them a
 `Workflow`. WfFormat is the JSON of WfCommons, DAX the XML of Pegasus up to version 4, SAGA a scheduling
 library, a task table a CSV file with a row for each task, a cost table a duration for each task and VM, and
-the native format our own JSON. A `Goal` has the objective and the scheduling rules. A field of `Options` that
-is None changes nothing. `bundled` and `example` give the paths of installed files, and `with_start` moves a
-cluster's second 0 to another date and time.
+the native format our own JSON. Snakemake's job graph and Nextflow's trace each need a second file, which an
+option names. A `Goal` has the objective and the scheduling rules. A field of `Options` that is None changes
+nothing. `bundled` and `example` give the paths of installed files, and `with_start` moves a cluster's second
+0 to another date and time.
 """
 
 import os
@@ -23,12 +24,18 @@ from graphsched.core.errors import InputError, note, warn
 from graphsched.io.documents import looks_like_json, parse_json
 from graphsched.io.limits import require_size
 from graphsched.io.paths import bundled, example
+from graphsched.io.tables import naming_unread_columns
 from graphsched.io.text import read_text
 from graphsched.problems.workflow.formats.cloudsim import read_cloudsim_cluster, read_cloudsim_workflow
 from graphsched.problems.workflow.formats.cluster import read_cluster, with_start
 from graphsched.problems.workflow.formats.cost_table import read_cost_table
 from graphsched.problems.workflow.formats.dag import DagBuilder
 from graphsched.problems.workflow.formats.digraph import read_digraph
+from graphsched.problems.workflow.formats.engines.dot import looks_like_dot
+from graphsched.problems.workflow.formats.engines.nextflow import read_nextflow
+from graphsched.problems.workflow.formats.engines.nextflow_trace import parse_trace
+from graphsched.problems.workflow.formats.engines.snakemake import read_snakemake
+from graphsched.problems.workflow.formats.engines.snakemake_jobs import looks_like_d3dag
 from graphsched.problems.workflow.formats.native import RunState, read_native
 from graphsched.problems.workflow.formats.pegasus.dax import read_dax
 from graphsched.problems.workflow.formats.pegasus.version5 import read_pegasus5
@@ -41,6 +48,8 @@ from graphsched.problems.workflow.options import Options
 
 EXAMPLES = bundled("datasets", "examples", "workflow")
 """The folder of the bundled example."""
+_FORMAT_OF_OPTION = {"runtimes": "Snakemake's job graph", "dag": "Nextflow's trace"}
+"""The options that name a second file, and the only format that takes each."""
 
 
 class _SourceContent(NamedTuple):
@@ -112,12 +121,13 @@ def _scale_work(workflow: Workflow, scale: float) -> Workflow:
 def _read_source(source: Any, options: Options) -> _SourceContent:
     if source is None:
         source = example("workflow", "survey.csv")
+    if isinstance(source, str | os.PathLike):
+        return _read_file(Path(source), options)
+    _refuse_second_files(options, None)
     if isinstance(source, Instance):
         cluster = None if options.cluster else source.cluster
         run_state = RunState(source.progress, source.reservations, source.deliveries)
         return _SourceContent(source.workflow, cluster, source.goal, run_state)
-    if isinstance(source, str | os.PathLike):
-        return _read_file(Path(source), options.cluster)
     if isinstance(source, nx.Graph):
         return _SourceContent(read_digraph(source))
     raise InputError(
@@ -125,15 +135,32 @@ def _read_source(source: Any, options: Options) -> _SourceContent:
     )
 
 
-def _read_file(path: Path, cluster_path: Path | None) -> _SourceContent:
+def _refuse_second_files(options: Options, path: Path | None, but: str = "") -> None:
+    for option, format_name in _FORMAT_OF_OPTION.items():
+        if option != but and getattr(options, option):
+            raise InputError(f"--{option} goes only with {format_name}, and this input is none", path)
+
+
+def _read_file(path: Path, options: Options) -> _SourceContent:
     text = read_text(path)
+    # Snakemake's graph is looked for first, since any text may stand above it.
+    if looks_like_dot(text) or looks_like_d3dag(text):
+        _refuse_second_files(options, path, but="runtimes")
+        return _SourceContent(read_snakemake(text, path, options.runtimes))
     if text.lstrip().startswith("<"):
-        return _SourceContent(read_dax(text, path))
-    if looks_like_json(text):
-        return _read_json(parse_json(text, path), path, cluster_path)
-    if looks_like_pegasus_yaml(text):
-        return _SourceContent(read_pegasus5(parse_yaml(text, path), str(path)))
-    return _SourceContent(read_task_table(text, path))
+        content = _SourceContent(read_dax(text, path))
+    elif looks_like_json(text):
+        content = _read_json(parse_json(text, path), path, options.cluster)
+    elif looks_like_pegasus_yaml(text):
+        content = _SourceContent(read_pegasus5(parse_yaml(text, path), str(path)))
+    else:
+        with naming_unread_columns():
+            if trace := parse_trace(text, path):
+                _refuse_second_files(options, path, but="dag")
+                return _SourceContent(read_nextflow(trace, options.dag))
+        content = _SourceContent(read_task_table(text, path))
+    _refuse_second_files(options, path)
+    return content
 
 
 def _read_json(data: Any, path: Path, cluster_path: Path | None) -> _SourceContent:

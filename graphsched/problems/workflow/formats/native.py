@@ -25,7 +25,7 @@ from graphsched.io.documents import require_format
 from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.formats.cluster import HostEntry, VmEntry, build_cluster
 from graphsched.problems.workflow.formats.dag import DagBuilder
-from graphsched.problems.workflow.formats.fields import MAX_CORES, NonNegative, Positive
+from graphsched.problems.workflow.formats.fields import NonNegative, Positive, VmCores
 from graphsched.problems.workflow.instance import (
     Cluster,
     Delivery,
@@ -125,7 +125,7 @@ class _NativeReservation(Settings):
 
     vm: str
     end_s: NonNegative
-    cores: int = Field(default=1, ge=1, le=MAX_CORES)
+    cores: VmCores = 1
     memory_mb: NonNegative = 0.0
 
 

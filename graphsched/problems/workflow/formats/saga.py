@@ -28,7 +28,7 @@ from graphsched.io.text import read_text
 from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.formats.cluster import VmEntry, build_cluster
 from graphsched.problems.workflow.formats.dag import DagBuilder
-from graphsched.problems.workflow.formats.fields import LARGEST
+from graphsched.problems.workflow.formats.fields import LARGEST, VmCores
 from graphsched.problems.workflow.instance import Cluster, Host, Workflow
 
 SAGA_KEYS = frozenset({"task_graph", "dependencies", "nodes", "pairs"})
@@ -52,6 +52,8 @@ class _Named(FileFields):
 
 class _Task(_Named):
     cost: _Figure = Field(validation_alias=AliasChoices("cost", "weight"))
+    cores: _Figure | None = None
+    """SAGA itself has no cores, but a file may add them to its tasks and its nodes."""
 
 
 class _Dependency(FileFields):
@@ -69,6 +71,7 @@ class _TaskGraph(FileFields):
 
 class _Node(_Named):
     speed: _Figure = Field(gt=1 / LARGEST, lt=LARGEST, validation_alias=AliasChoices("speed", "weight"))
+    cores: Annotated[VmCores, BeforeValidator(_untagged)] | None = None
 
 
 class _Link(FileFields):
@@ -150,7 +153,7 @@ def _read_network(path: Path) -> _Network | None:
 def _build_dag(graph: _TaskGraph, source: str) -> DagBuilder:
     dag = DagBuilder(source)
     for task in graph.tasks:
-        dag.add_task(task.name, task.cost, f"task '{task.name}'")
+        dag.add_task(task.name, task.cost, f"task '{task.name}'", cores=task.cores)
     for edge in graph.dependencies:
         dag.add_edge(edge.source, edge.target, f"dependency '{edge.source}' -> '{edge.target}'", edge.size)
     if branches := sum(edge.probability < 1 for edge in graph.dependencies):
@@ -165,7 +168,10 @@ def _build_cluster(network: _Network, source: str) -> Cluster:
         for node in network.nodes
     ]
     # The speeds are checked already, and may be below the least that a cluster file allows.
-    vms = [VmEntry.model_construct(name=host.name, host=host.name, mips=host.mips) for host in hosts]
+    vms = [
+        VmEntry.model_construct(name=node.name, host=node.name, mips=node.speed, cores=node.cores)
+        for node in network.nodes
+    ]
     return build_cluster(hosts, vms, bandwidth_mbps=None, start=None, source=source)
 
 

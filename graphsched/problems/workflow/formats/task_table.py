@@ -5,7 +5,8 @@
     merge,300,fetch,
 
 The columns `id`, `runtime` and `parents` are required. `memory` (default unit MB), `arrival` (the earliest
-start, default unit seconds) and `output` (sent to each child, default unit bytes) are optional.
+start, default unit seconds), `output` (sent to each child, default unit bytes), `cores` and `runtime_cv` (the
+runtime's coefficient of variation) are optional.
 
 A `DagBuilder` collects tasks and edges by id, checks them, and later builds the `Workflow`. Its `place`
 arguments say where in the source something stands, for error messages. An edge carries the bytes of the files
@@ -18,7 +19,7 @@ unit, as in "runtime (min)". `NULLS` holds the texts that mean no value, such as
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from graphsched.core.errors import InputError
@@ -33,10 +34,12 @@ from graphsched.io.tables import (
 )
 from graphsched.io.units import BYTES, MEGABYTES, SECONDS, with_units
 from graphsched.problems.workflow.formats.dag import DagBuilder
+from graphsched.problems.workflow.formats.fields import MAX_CORES
 
 # The headers that are recognised, in order of preference, in lower case and without separators.
-_ID_HEADERS = ("id", "taskid", "jobid", "task", "job", "name", "taskname")
-_RUNTIME_HEADERS = ("runtime", "duration", "elapsed")
+ID_HEADERS = ("id", "taskid", "jobid", "task", "job", "name", "taskname")
+RUNTIME_HEADERS = ("runtime", "duration", "elapsed")
+_CORE_HEADERS = ("cores", "cpus", "threads", "corecount", "ncores", "ncpus", "nthreads", "alloccpus")
 _PARENT_PATTERNS = ("parents?", "parentids?", "predecessors?", "dependson", "dependenc(y|ies)", "deps?")
 
 
@@ -47,15 +50,16 @@ def read_task_table(text: str, path: Path) -> DagBuilder:
     Raises:
         InputError: A required column is missing, or a cell cannot be read.
     """
-    is_header = has_columns(_ID_HEADERS, with_units(_RUNTIME_HEADERS, SECONDS))
+    is_header = has_columns(ID_HEADERS, with_units(RUNTIME_HEADERS, SECONDS))
     expected = "the columns id, runtime and parents (and it is in no other format of workflows)"
     table = parse_table(text, path, is_header, expected)
-    ids = table.texts(table.find(_ID_HEADERS) or 0)  # The header has it; `or 0` is for the type checker.
+    ids = table.texts(table.find(ID_HEADERS) or 0)  # The header has it; `or 0` is for the type checker.
     parents_by_row = _read_parents(table, set(ids))
-    runtimes_s = table.quantities(_RUNTIME_HEADERS, SECONDS, required=True)
+    runtimes_s = table.quantities(RUNTIME_HEADERS, SECONDS, required=True)
     memory_mb = table.quantities(["memory"], MEGABYTES, assumed="MB")
     arrival_s = table.quantities(["arrival"], SECONDS)
     output_bytes = table.quantities(["output"], BYTES, assumed="bytes")
+    cores, runtime_cv = read_cores(table), read_runtime_cv(table)
 
     dag = DagBuilder(str(path))
     for row, (task_id, parents) in enumerate(zip(ids, parents_by_row, strict=True)):
@@ -68,26 +72,48 @@ def read_task_table(text: str, path: Path) -> DagBuilder:
             arrival_s=arrival_s[row] or 0.0,
             input_files=frozenset(parents),
             output_bytes={task_id: output_bytes[row] or 0.0},
+            cores=cores[row],
+            runtime_cv=runtime_cv[row],
         )
         for parent in parents:
             dag.add_edge(parent, task_id, table.place(row))
     return dag
 
 
-def _parent_columns(table: Table) -> list[int]:
+def read_cores(table: Table) -> list[float | None]:
+    """Return the cores of each row, with None for a blank cell or an absent column."""
+    if (column := table.find_optional(_CORE_HEADERS)) is None:
+        return [None] * len(table.rows)
+    values = table.numbers(column)
+    for row, cores in enumerate(values):
+        if cores is not None and not 0 <= cores <= MAX_CORES:
+            raise table.error(row, column, f"{cores:g} cores are not from 0 to {MAX_CORES:,}")
+    return values
+
+
+def read_runtime_cv(table: Table) -> list[float | None]:
+    """Return each runtime's coefficient of variation, likewise. The header may say that it is in percent."""
+    if (column := table.find_optional(["runtimecv"])) is None:
+        return [None] * len(table.rows)
+    scale = 0.01 if "%" in table.header[column] else 1.0
+    return [value and value * scale for value in table.numbers(column)]
+
+
+def parent_columns(header: Sequence[str]) -> list[int]:
     """Return the column of parents, or all of them if they are numbered, as in "parent" and "parent 2"."""
-    keys = [header_key(header) for header in table.header]
+    keys = [header_key(cell) for cell in header]
     for pattern in _PARENT_PATTERNS:
         if columns := [column for column, key in enumerate(keys) if re.fullmatch(rf"{pattern}\d*", key)]:
             return columns
-    raise InputError(
-        f"has no column 'parents' among {table.header}; it may be empty but not absent", table.path
-    )
+    return []
 
 
 def _read_parents(table: Table, known_ids: Collection[str]) -> list[list[str]]:
     """Return the ids of each row's parents."""
-    columns = [table.texts(column) for column in _parent_columns(table)]
+    columns = [table.texts(column) for column in parent_columns(table.header)]
+    if not columns:
+        cause = f"has no column 'parents' among {table.header}; it may be empty but not absent"
+        raise InputError(cause, table.path)
     by_row = [
         [parent for cell in cells for parent in _split_parents(cell, known_ids)]
         for cells in zip(*columns, strict=True)

@@ -24,7 +24,11 @@ _BYTES_PER_LEGACY_KB = 1000
 """The unit of `memory` up to version 1.3, as WfFormat's own migration tool converts it."""
 
 
-class _Measurements(FileFields):
+class _WithCores(FileFields):
+    cores: float | None = Field(default=None, validation_alias=AliasChoices("coreCount", "cores"))
+
+
+class _Measurements(_WithCores):
     """What was measured when a task ran. The keys differ between versions."""
 
     runtime_s: float | None = Field(
@@ -32,7 +36,6 @@ class _Measurements(FileFields):
     )
     memory_bytes: float | None = Field(default=None, alias="memoryInBytes")
     memory_kb: float | None = Field(default=None, alias="memory")
-    cores: float | None = Field(default=None, validation_alias=AliasChoices("coreCount", "cores"))
 
     @property
     def memory_mb(self) -> float:
@@ -74,7 +77,7 @@ class _LegacyTrace(FileFields):
     workflow: _LegacyWorkflow
 
 
-class _SpecifiedTask(_Dependencies):
+class _SpecifiedTask(_WithCores, _Dependencies):
     id: str
     input_files: list[str] | None = Field(default=None, alias="inputFiles")
     output_files: list[str] | None = Field(default=None, alias="outputFiles")
@@ -145,7 +148,7 @@ def _read_current(workflow: _TracedWorkflow, source: str) -> DagBuilder:
             memory_mb=measured.memory_mb,
             input_files=frozenset(task.input_files or ()),
             output_bytes={file: file_bytes.get(file) for file in task.output_files or ()},
-            cores=measured.cores or 1.0,
+            cores=task.cores if measured.cores is None else measured.cores,
         )
         for parent in task.parents or ():
             dag.add_edge(parent, task.id, place)
@@ -182,7 +185,7 @@ def _read_legacy(tasks: list[_LegacyTask], source: str) -> DagBuilder:
             memory_mb=task.memory_mb,
             input_files=frozenset(use.full_name for use in inputs),
             output_bytes={use.full_name: use.size_bytes for use in outputs},
-            cores=task.cores or 1.0,
+            cores=task.cores,
         )
         for parent in task.parents or ():
             dag.add_edge(resolve(parent, place), task_id, place)

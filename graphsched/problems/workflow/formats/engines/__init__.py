@@ -1,0 +1,1 @@
+"""Readers of what the workflow engines Snakemake and Nextflow write."""
