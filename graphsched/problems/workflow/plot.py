@@ -30,6 +30,8 @@ _CHARACTERS_ACROSS = 170
 """About how many characters of a task's label fit in the width of the chart."""
 _MIN_OUTLINED_SHARE = 1 / 400
 """A bar narrower than this share of the chart gets no white outline, which would hide it."""
+_MIN_OUTLINED_HEIGHT_IN = 0.02
+"""Nor does a bar that is lower than this."""
 _ROW_HEIGHT_IN = 0.24
 """The height of the row of a VM with one core. It grows with the square root of the cores."""
 _MAX_ROW_HEIGHT_IN = 2.0
@@ -166,21 +168,16 @@ def _draw_bars(
     rectangles, colours, outlines = [], [], []
     for bar, blocks in _in_lanes(bars, cores):
         left, right = bar.start_s / unit_s, bar.end_s / unit_s
-        spans_in = [
-            (span_in[0] + lane_in * block.start, span_in[0] + lane_in * block.stop) for block in blocks
-        ]
-        for top, bottom in spans_in:
+        is_outlined = right - left > chart_width * _MIN_OUTLINED_SHARE
+        fits_name = right - left > chart_width * (len(bar.name) + 1) / _CHARACTERS_ACROSS
+        for block in blocks:
+            top, bottom = span_in[0] + lane_in * block.start, span_in[0] + lane_in * block.stop
             rectangles.append([(left, top), (right, top), (right, bottom), (left, bottom)])
             colours.append(_STARTED_COLOUR if bar.has_started else colour)
-            is_large = (
-                right - left > chart_width * _MIN_OUTLINED_SHARE and bottom - top > _LABEL_HEIGHT_IN / 5
-            )
-            outlines.append(0.5 if is_large else 0.0)
-        top, bottom = max(spans_in, key=np.ptp)
-        is_wide = right - left > chart_width * (len(bar.name) + 1) / _CHARACTERS_ACROSS
-        if is_wide and bottom - top >= _LABEL_HEIGHT_IN:
-            centre = (left + right) / 2, (top + bottom) / 2
-            axes.text(*centre, bar.name, ha="center", va="center", size=6, color="white")
+            outlines.append(0.5 if is_outlined and bottom - top > _MIN_OUTLINED_HEIGHT_IN else 0.0)
+            if fits_name and bottom - top >= _LABEL_HEIGHT_IN:
+                centre = (left + right) / 2, (top + bottom) / 2
+                axes.text(*centre, bar.name, ha="center", va="center", size=6, color="white")
     collection = PolyCollection(rectangles, facecolors=colours, edgecolors="white", linewidths=outlines)
     axes.add_collection(collection, autolim=False)
 

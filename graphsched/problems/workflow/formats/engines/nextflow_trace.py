@@ -50,8 +50,8 @@ class TracedTask(NamedTuple):
 
 def _is_trace_header(cells: list[str]) -> bool:
     keys = set(map(header_key, cells))
-    is_task_table = bool(parent_columns(cells))
-    return bool(keys & {"name", "process"} and keys & {"realtime", "hash", "nativeid"}) and not is_task_table
+    own_headers = len(keys & {"realtime", "hash", "nativeid"})
+    return own_headers >= (1 if keys & {"name", "process"} else 2) and not parent_columns(cells)
 
 
 def parse_trace(text: str, path: Path) -> Table | None:
@@ -66,13 +66,15 @@ def read_traced_tasks(table: Table) -> list[TracedTask]:
     """Return the tasks that were completed, in the order of their rows.
 
     Raises:
-        InputError: The trace has no `realtime` or no completed task, or a cell cannot be read.
+        InputError: The trace lacks a column or has no completed task, or a cell cannot be read.
     """
     if table.find(["realtime"]) is None:
         cause = (
             "has no column 'realtime'; add it to trace.fields, as 'duration' includes the time in the queue"
         )
         raise InputError(cause, table.path)
+    if table.find(["name", "process"]) is None:
+        raise InputError("has no column 'name' or 'process'; add one to trace.fields", table.path)
     table.skip(_UNUSED_HEADERS.split())
     names, processes, tags = _names(table)
     ids_by_row = _ids_by_row(table, names)

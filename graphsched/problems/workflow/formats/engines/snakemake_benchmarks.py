@@ -29,7 +29,8 @@ from graphsched.problems.workflow.formats.engines.snakemake_runtimes import (
     read_figures,
 )
 
-_BENCHMARK_OPENING = re.compile(r'\W*s\W+h:m:s|\{.*"h:m:s"')
+_CLOCK_HEADER = re.compile(r'(?im)(^|[\t,;"])h:m:s[\t,;"\r\n]')
+"""The header, or the key, by which a benchmark file is known."""
 _OPENING_BYTES = 512
 
 _Words = tuple[str, ...]
@@ -37,7 +38,7 @@ _Words = tuple[str, ...]
 
 def looks_like_benchmark(text: str) -> bool:
     """Say whether a text begins as a benchmark file does."""
-    return _BENCHMARK_OPENING.match(text[:_OPENING_BYTES]) is not None
+    return _CLOCK_HEADER.search(text[:_OPENING_BYTES]) is not None
 
 
 def find_benchmarks(folder: Path) -> Iterator[tuple[Path, str]]:
@@ -180,7 +181,8 @@ class _PathMatcher:
         bounds: Counter[str] = Counter()
         for phrase in sorted(phrases):
             bounds.update(self._ids_by_value.get((rule, phrase), []) * len(phrase))
-        best_fit, best_jobs = (0, 0, 0), []
+        best_fit = 0, 0, 0
+        best_jobs: list[Job] = []
         for job_id, bound in bounds.most_common():
             if bound < best_fit[0]:
                 break

@@ -90,7 +90,7 @@ def read_job_graph(text: str, path: Path) -> JobGraph:
     numbers_by_rule = defaultdict(list)
     for number, rule in rules.items():
         numbers_by_rule[rule].append(number)
-    ids = {}
+    ids: dict[str, str] = {}
     for rule, numbers in numbers_by_rule.items():
         shown = {name for number in numbers for name in graph.nodes[number]["shown"]}
         of_jobs = _shared_names_only([wildcards[number] for number in numbers], shown)
