@@ -16,9 +16,9 @@ busy. PACKING_MARGIN is the share by which real tasks take longer than divisible
 
 `episode.progress[0]` holds the running totals, such as the `work_done`, the position in HEFT's order of the
 `first_unplaced` task, and a lower bound on the makespan. In the partial schedule `episode.state`, an unplaced
-task's `timing.vm` is -1, and `gaps_s` has each VM's idle intervals, the last of which never ends. `find_gap`
-gives the first with room for a task. `ready_on_host_s` is when a task's inputs can be on a host, and
-`vm_end_s` when a VM's last task ends. A duration is infinite where the task does not fit the VM.
+task's `timing.vm` is -1, and `profiles` has what each VM has free over time. `first_room_s` is the first
+start with room for a task's demand, and `free_for_s` the time after which there always is room.
+`ready_on_host_s` is when a task's inputs can be on a host. A duration is infinite where a task does not fit.
 """
 
 import math
@@ -41,16 +41,15 @@ from graphsched.problems.workflow.mdp.episode import (
     Episode,
 )
 from graphsched.problems.workflow.mdp.features import write_candidate_features
+from graphsched.problems.workflow.mdp.resources import first_room_s, free_times_s
 from graphsched.problems.workflow.mdp.state import (
-    GAP_END,
-    GAP_START,
+    demand_of,
     earliest_finish,
     earliest_start_s,
-    find_gap,
+    free_for_s,
     ready_on_best_host_s,
     ready_on_host_s,
     task_footprint,
-    vm_end_s,
 )
 
 _ORDER_WINDOW = 32
@@ -90,10 +89,9 @@ def _add_candidate(
 @inline
 def _add_later_starts(episode: Episode, task: int, vm: int, earliest_s: float, block_start_s: float) -> None:
     """Append a candidate for each kind of later start whose time differs from those before it."""
-    state, duration_s = episode.state, episode.arrays.duration_s[task, vm]
     alone_s, joint_s = cleanest_starts_s(episode, task, vm, earliest_s)
-    block_s = max(block_start_s, earliest_s)
-    block_s = max(block_s, state.gaps_s[vm, find_gap(state, vm, block_s, duration_s), GAP_START])
+    demand = demand_of(episode.arrays, task, vm)
+    block_s = first_room_s(episode.state.profiles, vm, demand, max(block_start_s, earliest_s))
     if joint_s != earliest_s:
         _add_candidate(episode, task, vm, joint_s, earliest_s, CLEANEST_WITH_LATER_WORK, False)
     if alone_s != earliest_s and alone_s != joint_s:
@@ -103,16 +101,15 @@ def _add_later_starts(episode: Episode, task: int, vm: int, earliest_s: float, b
 
 
 @inline
-def _compacted_free_s(episode: Episode, task: int, vm: int) -> float:
-    """Return when the VM could start the task if the idle gaps that waiting has left were closed up."""
-    state = episode.state
-    ready_s, free_s = ready_on_host_s(state, task, episode.arrays.host[vm]), vm_end_s(state, vm)
-    if episode.objective.may_wait:
-        for gap in range(state.gap_count[vm] - 1):
-            usable_s = state.gaps_s[vm, gap, GAP_END] - max(state.gaps_s[vm, gap, GAP_START], ready_s)
-            if usable_s >= episode.arrays.duration_s[task, vm]:
-                free_s -= usable_s
-    return max(free_s, ready_s)
+def _compacted_free_s(episode: Episode, task: int, vm: int) -> tuple[float, float]:
+    """Return from when the VM is free for the task, and from when its cores are free on average.
+
+    The idle gaps that waiting has left count as closed up, and neither time is before the task is ready.
+    """
+    state, demand = episode.state, demand_of(episode.arrays, task, vm)
+    ready_s = ready_on_host_s(state, task, episode.arrays.host[vm])
+    shortest_gap_s = demand.duration_s if episode.objective.may_wait else math.inf
+    return free_times_s(state.profiles, vm, demand, ready_s, shortest_gap_s)
 
 
 @inline
@@ -122,15 +119,16 @@ def _phase_end_s(episode: Episode, task: int) -> float:
     The phase's unplaced work is divided among the economical VMs so that they all end together. A VM is
     economical if its carbon rate is below the phase's cost rate, so that using it lowers the objective.
     """
-    # `fluid.speed` [VMs] is the work that each does in a second, and `fluid.tasks` has a column for each of
-    # the tasks' estimates. `vm_free_s` [VMs] is scratch space.
+    # `fluid.capacity` [tasks, VMs] is the work that a VM does in a second of a task's phase. `fluid.tasks`
+    # has a column for each of the tasks' estimates. `vm_free_s` [VMs] is scratch space.
     fluid, vm_free_s = episode.fluid, episode.vm_free_s
     task_end_s = economical_task_end_s = math.inf
-    for vm in range(len(fluid.speed)):
-        free_s, duration_s = _compacted_free_s(episode, task, vm), episode.arrays.duration_s[task, vm]
-        task_end_s = min(task_end_s, free_s + duration_s)
-        vm_free_s[vm] = free_s if fluid.carbon_rate[vm] < fluid.tasks.cost_rate[task] else math.inf
-        economical_task_end_s = min(economical_task_end_s, vm_free_s[vm] + duration_s)
+    for vm in range(len(vm_free_s)):
+        task_free_s, mean_free_s = _compacted_free_s(episode, task, vm)
+        end_s = task_free_s + episode.arrays.duration_s[task, vm]
+        task_end_s, vm_free_s[vm] = min(task_end_s, end_s), math.inf
+        if fluid.carbon_rate[vm] < fluid.tasks.cost_rate[task]:
+            economical_task_end_s, vm_free_s[vm] = min(economical_task_end_s, end_s), mean_free_s
     if economical_task_end_s == math.inf:
         return task_end_s
 
@@ -140,13 +138,13 @@ def _phase_end_s(episode: Episode, task: int) -> float:
     common_end_s = math.inf
     for _ in range(_WATER_FILLING_ROUNDS):
         total_speed, work_since_start = 0.0, work_left
-        for vm in range(len(fluid.speed)):
+        for vm in range(len(vm_free_s)):
             if vm_free_s[vm] < common_end_s:
-                total_speed += fluid.speed[vm]
-                work_since_start += fluid.speed[vm] * vm_free_s[vm]
+                total_speed += fluid.capacity[task, vm]
+                work_since_start += fluid.capacity[task, vm] * vm_free_s[vm]
         if total_speed > 0:
             common_end_s = work_since_start / total_speed
-    return max(common_end_s, economical_task_end_s)
+    return max(common_end_s, economical_task_end_s) if common_end_s < math.inf else economical_task_end_s
 
 
 @inline
@@ -172,7 +170,7 @@ def _write_lookahead_costs(episode: Episode, first_candidate: int) -> None:
         options[host, CHILD_START_S], options[host, CHILD_COST] = 0.0, math.inf
     for vm in range(len(arrays.host)):
         host, duration_s = arrays.host[vm], arrays.duration_s[child, vm]
-        start_s = max(ready_on_host_s(state, child, host), vm_end_s(state, vm) * (duration_s > 0))
+        start_s = free_for_s(arrays, state, child, vm, ready_on_host_s(state, child, host))
         carbon_cost = fluid.tasks.work_share[child] * fluid.carbon_rate[vm]
         cost = time_price * duration_s + carbon_cost + fluid.optimistic_cost[child, host]
         best_total = time_price * max(options[host, CHILD_START_S], not_before_s) + options[host, CHILD_COST]

@@ -55,7 +55,7 @@ def to_schedule(instance: Instance, timing: Timing) -> Schedule:
     # This raises the error if a host has no carbon data up to that time.
     instance.cluster.require_cover(timing.end_s.max())
     arrays = arrays_of(instance)
-    # `work_mi` [tasks] is each task's work.
+    # `work_mi` [tasks] is each task's work on all its cores.
     energy_j = arrays.work_mi * arrays.kwh_per_mi[arrays.host[timing.vm]] * J_PER_KWH
     carbon_g = task_carbon_g(instance, timing)
     vm_names = [instance.cluster.vms[vm].name for vm in timing.vm.tolist()]

@@ -12,7 +12,8 @@ expected objective, and `objective_charged` is minus the sum of those rewards so
 `write_features` copies a group into a row, from a given column on, and `squash_row` squashes a row in place.
 A limit on the makespan counts as at most DISTANT_LIMIT times the relaxation's makespan. In the partial
 schedule `episode.state`, an unplaced task's `timing.vm` is -1, `ready_s[task, ON_OTHER_HOSTS]` is when its
-inputs can be on any host, and `vm_end_s` is when a VM's last task ends.
+inputs can be on any host, and `booked_until_s` is when a VM's cores are free, on average. The `slots` are
+how many tasks of the mean number of cores the VMs can run at once: without cores, the number of VMs.
 """
 
 from typing import NamedTuple
@@ -25,7 +26,8 @@ from graphsched.core.numeric import write_features
 from graphsched.problems.workflow.mdp.episode import Episode
 from graphsched.problems.workflow.mdp.features import DISTANT_LIMIT, squash_row
 from graphsched.problems.workflow.mdp.objective import objective_value
-from graphsched.problems.workflow.mdp.state import ON_OTHER_HOSTS, vm_end_s
+from graphsched.problems.workflow.mdp.resources import booked_until_s
+from graphsched.problems.workflow.mdp.state import ON_OTHER_HOSTS
 
 
 class _ContextFeatures(NamedTuple):
@@ -42,9 +44,9 @@ class _ContextFeatures(NamedTuple):
     work_done: float
     """The share of all the work that is placed."""
     ready_tasks_per_vm: float
-    """The number of unplaced tasks whose parents are all placed, over the number of VMs."""
+    """The number of unplaced tasks whose parents are all placed, over the slots."""
     unplaced_tasks_per_vm: float
-    """The number of unplaced tasks over the number of VMs."""
+    """The number of unplaced tasks over the slots."""
     estimate_over_relaxation: float
     """The makespan estimate minus the relaxation's makespan."""
     projection_over_estimate: float
@@ -89,7 +91,7 @@ class _LiveVmFeatures(NamedTuple):
     """What a refresh of the encoder sees of a VM. Times are relative to the relaxation's makespan."""
 
     relative_end: float
-    """The end of its last task, minus the latest end of any task."""
+    """The mean end of its cores' last tasks, minus the latest end of any task."""
 
 
 # Every feature is of the expert tier, except those that `raw` names.
@@ -128,9 +130,9 @@ def write_decision_features(episode: Episode, context_row: np.ndarray, critic_ro
     """Fill the pending decision's float32 rows of context features and of the critic's features."""
     # `cost_per_s` and `cost_per_footprint` are the objective's factors on the makespan and the footprint. The
     # second times HEFT's footprint is the weight of carbon. `time_price` is the relaxation's cost of a
-    # second. `arrays.insertion` says whether tasks may fill idle gaps, and `duration_s` is [tasks, VMs].
+    # second. `arrays.insertion` says whether tasks may fill idle gaps.
     progress, fluid, objective = episode.progress[0], episode.fluid, episode.objective
-    tasks, vms = episode.arrays.duration_s.shape
+    tasks, slots = len(episode.arrays.work_mi), episode.arrays.slots
     estimate_s, per_makespan_s = progress.makespan_estimate_s, 10 / fluid.makespan_s
     limit_s = min(objective.limit_s, DISTANT_LIMIT * fluid.makespan_s)
     context = _ContextFeatures(
@@ -139,8 +141,8 @@ def write_decision_features(episode: Episode, context_row: np.ndarray, critic_ro
         may_wait=1.0 * objective.may_wait,
         append_only=1.0 * (not episode.arrays.insertion),
         work_done=2 * progress.work_done,
-        ready_tasks_per_vm=progress.ready_count / vms,
-        unplaced_tasks_per_vm=0.2 * (tasks - progress.placed_count) / vms,
+        ready_tasks_per_vm=progress.ready_count / slots,
+        unplaced_tasks_per_vm=0.2 * (tasks - progress.placed_count) / slots,
         estimate_over_relaxation=(estimate_s - fluid.makespan_s) * per_makespan_s,
         projection_over_estimate=(progress.projected_makespan_s - estimate_s) * per_makespan_s,
         limit_slack=0.3 * (limit_s - estimate_s) * per_makespan_s,
@@ -178,6 +180,7 @@ def write_live_node_features(episode: Episode, task_rows: np.ndarray, vm_rows: n
         write_features(task_rows[task], 0, task_features)
         squash_row(task_rows[task])
     for vm in range(len(vm_rows)):
-        vm_features = _LiveVmFeatures(relative_end=(vm_end_s(state, vm) - latest_end_s) * per_makespan_s)
+        free_s = booked_until_s(state.profiles, vm, 0.0)
+        vm_features = _LiveVmFeatures(relative_end=(free_s - latest_end_s) * per_makespan_s)
         write_features(vm_rows[vm], 0, vm_features)
         squash_row(vm_rows[vm])

@@ -10,8 +10,8 @@ Delaying a task also delays the work that follows it, whose carbon is estimated 
 
 `episode.fluid` has the running sum of those rates (`cumulative_carbon_rate`), each task's `work_done_by_end`,
 and the cost of a second of idle power. The projected makespan is the latest end plus tail of a placed task.
-`state.gaps_s` has each VM's `gap_count` idle intervals in order of time, and `find_gap` gives the first with
-room for a task. `next_step_s` is when a host's carbon intensity next changes, or infinity.
+`first_room_s` is the first start from a given time on at which a VM has room for a task's `demand`, and
+`room_end_s` when that room ends. `next_step_s` is when a host's carbon intensity next changes, or infinity.
 """
 
 import math
@@ -22,7 +22,8 @@ from graphsched.core.compiled import inline
 from graphsched.problems.workflow.mdp.episode import Episode
 from graphsched.problems.workflow.mdp.intensity import next_step_s
 from graphsched.problems.workflow.mdp.relaxation.fluid import FORECAST_STEPS
-from graphsched.problems.workflow.mdp.state import GAP_END, GAP_START, find_gap, task_footprint
+from graphsched.problems.workflow.mdp.resources import first_room_s, room_end_s
+from graphsched.problems.workflow.mdp.state import demand_of, task_footprint
 
 PACKING_MARGIN = 0.25
 """Real tasks take longer than divisible work does, by up to about this share."""
@@ -99,7 +100,7 @@ def later_carbon_cost(episode: Episode, task: int, end_s: float) -> float:
 
 @inline
 def cleanest_starts_s(episode: Episode, task: int, vm: int, from_s: float) -> tuple[float, float]:
-    """Find the starts of least carbon for a task, in the VM's idle gaps from `from_s` on.
+    """Find the starts of least carbon for a task, in the gaps that have room for it from `from_s` on.
 
     The sliding mean of a step curve is least where the task starts or ends on a step, or touches the edge of
     a gap, so only those starts are tried.
@@ -109,7 +110,7 @@ def cleanest_starts_s(episode: Episode, task: int, vm: int, from_s: float) -> tu
         task's tail before the limit, the second with a margin if there is time to spare. Either is `from_s`
         if no start does.
     """
-    arrays, state, objective = episode.arrays, episode.state, episode.objective
+    arrays, profiles, objective = episode.arrays, episode.state.profiles, episode.objective
     host, duration_s, tail_s = arrays.host[vm], arrays.duration_s[task, vm], episode.fluid.tasks.tail_s[task]
     latest_s = objective.limit_s - tail_s - duration_s
     # The margin is at most the share by which the limit exceeds the relaxation's makespan.
@@ -118,10 +119,12 @@ def cleanest_starts_s(episode: Episode, task: int, vm: int, from_s: float) -> tu
     stride_s = (latest_s - from_s) / _MAX_STARTS_TRIED
     alone_start_s = joint_start_s = from_s
     least_alone_cost = least_joint_cost = math.inf
-    for gap in range(find_gap(state, vm, from_s, duration_s), state.gap_count[vm]):
-        start_s = max(from_s, state.gaps_s[vm, gap, GAP_START])
+    demand, gap_end_s = demand_of(arrays, task, vm), from_s
+    while gap_end_s <= latest_s and gap_end_s < math.inf:
+        start_s = first_room_s(profiles, vm, demand, gap_end_s)
+        gap_end_s = room_end_s(profiles, vm, demand, start_s)
         # The factor keeps rounding from pushing the task's end out of the gap.
-        last_in_gap_s = min(latest_s, (state.gaps_s[vm, gap, GAP_END] - duration_s) * (1 - 1e-15))
+        last_in_gap_s = min(latest_s, (gap_end_s - duration_s) * (1 - 1e-15))
         while start_s <= last_in_gap_s:
             # `task_footprint` is the task's carbon at this start, and the factor turns it into a cost.
             alone_cost = objective.cost_per_footprint * task_footprint(arrays, task, vm, start_s)

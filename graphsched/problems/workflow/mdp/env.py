@@ -6,6 +6,7 @@ estimates scale the features. `policy_objective_of` is the objective, or the mak
 deadline. `step_episode` applies a choice, lists the next candidates and returns the reward. With NO_CHOICE it
 only lists them. `episode.progress[0].candidate_count` is their number, which is 0 once the episode has ended.
 A `Timing` has each task's `vm` (-1 until it is placed), start and end, and `to_schedule` adds their names.
+`remove_needless_waits` moves each task of a complete one to its first start that is as clean.
 """
 
 from collections.abc import Sequence
@@ -40,6 +41,7 @@ from graphsched.problems.workflow.mdp.objective import (
 from graphsched.problems.workflow.mdp.relaxation.fluid import FluidRelaxation, relaxation_of
 from graphsched.problems.workflow.mdp.state import Timing, makespan_and_footprint
 from graphsched.problems.workflow.mdp.transitions import NO_CHOICE, step_episode
+from graphsched.problems.workflow.mdp.waiting import remove_needless_waits
 from graphsched.problems.workflow.solution import Schedule
 
 
@@ -164,7 +166,7 @@ class VectorEnv:
         carbon data, the candidate is masked instead, and the episode asks again.
     Reward: `exact` sums to minus the objective. `relative` is minus the relative rise in a makespan estimate,
         minus the relative rise in carbon.
-    End: when every task is placed.
+    End: when every task is placed. Under a deadline, waits that turned out to gain nothing are then removed.
 
     Args:
         instances: The instances to schedule.
@@ -214,7 +216,21 @@ class VectorEnv:
             nodes=result.nodes,
             features=result.features,
         )
+        if len(result.running) < len(running):
+            for episode in np.setdiff1d(running, result.running).tolist():
+                result.reward[episode] += self._remove_needless_waits(episode)
         return result.reward
+
+    def _remove_needless_waits(self, episode: int) -> float:
+        """Let no task of an ended episode wait without a gain, and return the exact reward for that."""
+        arrays, objective = arrays_of(self._instances[episode]), policy_objective_of(self._instances[episode])
+        if not objective.may_wait:
+            return 0.0
+        timing = _timing_of(self._episodes, episode)
+        before = objective_value(objective, *makespan_and_footprint(arrays, timing))
+        remove_needless_waits(arrays, timing)
+        after = objective_value(objective, *makespan_and_footprint(arrays, timing))
+        return 0.0 if self._relative_reward else before - after
 
     def observe(self) -> list[Decisions]:
         """Return the pending decisions, or an empty list once every episode has ended."""

@@ -51,8 +51,8 @@ PROGRESS = record(
 - footprint: their carbon in grams or, under the energy objective, their energy in joules.
 - carbon_cost_left: the relaxation's estimate of the carbon cost of the unplaced tasks.
 - serial_left_s: how long they would take one after another, each on its fastest VM and after its transfers.
-- last_arrival_s: when the last task arrives.
-- makespan_s: the latest end of a placed task.
+- last_arrival_s: when every task has arrived, and has its deliveries on every host.
+- makespan_s: the latest end of a placed task or a reservation.
 - makespan_bound_s: a lower bound on the final makespan: the latest end of a placed task plus its least tail.
 - projected_makespan_s: the latest end of a placed task plus its estimated tail.
 - makespan_estimate_s: the estimate of the final makespan, made from the most urgent unplaced task.
@@ -99,7 +99,7 @@ class Episode(NamedTuple):
     features: np.ndarray
     """float32 [most candidates, features of a candidate]"""
     vm_free_s: np.ndarray
-    """[VMs] scratch space: from when each VM can take more work."""
+    """[VMs] scratch space: from when each VM's cores can take more work, on average."""
     child_options: np.ndarray
     """[hosts, 2] scratch space: when a critical child could start on the host, and its cost from then on."""
     later_carbon_rate: np.ndarray
@@ -132,7 +132,9 @@ def new_episode(
     # time on its fastest VM with its transfers.
     progress[0].carbon_cost_left = (fluid.tasks.work_share * fluid.tasks.carbon_rate).sum()
     progress[0].serial_left_s = fluid.tasks.serial_s.sum()
-    progress[0].last_arrival_s = arrays.arrival_s.max()
+    progress[0].last_arrival_s = arrays.arrival_elsewhere_s.max()
+    progress[0].makespan_s = progress[0].makespan_bound_s = arrays.reserved_until_s
+    progress[0].projected_makespan_s = arrays.reserved_until_s
     capacity = most_candidates(arrays, objective, urgent_tasks)
     return Episode(
         arrays=arrays,

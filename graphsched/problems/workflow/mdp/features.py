@@ -7,6 +7,7 @@ change of meaning here, in `relaxation/`, `decision_features.py` or `graph.py` n
 Most features compare the candidate with the fluid relaxation (`fluid`), which estimates a good schedule:
 
 - Work is a share of all the work, and a cost is in units of the objective. A second costs the time price.
+- A task's length is the work of one of its cores, and a VM's speed is that of one core.
 - A carbon rate is the carbon cost of a unit of work. A cost rate includes the cost of its time as well.
 - A task's phase is the work that should be done by the time it ends, and its tail is the time after that.
 - Its critical child is the one through which its longest path leads. `critical_child_edge` is -1 without one.
@@ -15,7 +16,7 @@ Most features compare the candidate with the fluid relaxation (`fluid`), which e
 A regret is a candidate's value minus the least among the candidates of the same task. Times are measured in
 the task's typical duration, unless a name ends in `of_makespan`. `episode.progress[0]` has four makespans: of
 the placed tasks, a lower bound, a projection from their tails, and the estimate, from the most urgent task.
-`ready_on_host_s` is when a task's inputs can be on a host, and `find_gap` finds a VM's idle interval for it.
+`ready_on_host_s` is when a task's inputs can be on a host, and `state.profiles` has what the VMs have free.
 """
 
 import math
@@ -28,17 +29,11 @@ from graphsched.core.compiled import inline
 from graphsched.core.features import Features
 from graphsched.core.numeric import write_features
 from graphsched.problems.workflow.mdp.episode import CLEANEST_BLOCK, CLEANEST_FOR_TASK, Episode
-from graphsched.problems.workflow.mdp.state import (
-    GAP_START,
-    State,
-    find_gap,
-    ready_on_best_host_s,
-    ready_on_host_s,
-    vm_end_s,
-)
+from graphsched.problems.workflow.mdp.resources import booked_until_s, idle_before_s, last_end_s
+from graphsched.problems.workflow.mdp.state import demand_of, ready_on_best_host_s, ready_on_host_s
 
 DURATION_PADDING = 0.2
-"""A task's typical duration is that of its work plus this share of a mean task's, so that it is never 0."""
+"""A task's typical duration is that of its length plus this share of a mean task's, so it is never 0."""
 _COST_PADDING = 0.02
 """The same for a task's typical cost."""
 DISTANT_LIMIT = 1e3
@@ -57,7 +52,7 @@ class _TaskFeatures(NamedTuple):
     phase_slack: float
     """The end of its phase minus its earliest end."""
     parallelism: float
-    """The number of other tasks that run beside it in the relaxation, for each VM."""
+    """The cores of the other tasks that run beside it in the relaxation, over those of all VMs."""
     path_slack: float
     """How far it is off the critical path, as a share of that path."""
     ineligible_share: float
@@ -69,7 +64,7 @@ class _TaskFeatures(NamedTuple):
     transfer_share_of_tail: float
     """What transfers could add to its tail, over that tail."""
     share_of_work_left: float
-    """Its work over the unplaced work of a mean VM."""
+    """Its length over the unplaced work for each core of the cluster."""
 
 
 class _CostFeatures(NamedTuple):
@@ -138,11 +133,11 @@ class _VmFeatures(NamedTuple):
     scarcity: float
     """How much the VM is needed by tasks that fit few others."""
     utilisation: float
-    """The share of the makespan in which the relaxation keeps the VM busy."""
+    """The share of the makespan in which the relaxation keeps the VM's cores busy."""
     idle_before: float
-    """How long the VM would stand idle before the task."""
+    """How long the cores that it takes would stand idle before it, on average."""
     insertion_depth: float
-    """The end of the VM's last task minus the start. It is positive if the task fills a gap."""
+    """How long after its start the VM's cores are booked, on average. It is negative if all are idle."""
     transfer_wait: float
     """How much later the task is ready on this host than on its best."""
     wait_share: float
@@ -231,22 +226,15 @@ def _child_ready_s(episode: Episode, candidate: np.record) -> tuple[float, float
 
 
 @inline
-def _idle_before_s(state: State, vm: int, start_s: float, duration_s: float) -> float:
-    if duration_s == 0:
-        return 0.0
-    # `gaps_s` [VMs, gaps, 2] has each VM's idle intervals, and GAP_START is the column of their starts.
-    return start_s - state.gaps_s[vm, find_gap(state, vm, start_s, duration_s), GAP_START]
-
-
-@inline
 def _scales(episode: Episode, task: int, phase_end_s: float) -> _Scales:
     # `fluid.speed` [VMs] is work a second, and `objective.limit_s` the limit on the makespan.
     fluid, progress = episode.fluid, episode.progress[0]
     work, tail_s, task_count = fluid.tasks.work_share[task], fluid.tasks.tail_s[task], len(fluid.tasks.tail_s)
+    typical_length = fluid.tasks.length[task] + DURATION_PADDING * fluid.mean_length
     return _Scales(
         per_objective=1 / fluid.objective,
         per_task_cost=1 / fluid.objective / (work + _COST_PADDING / task_count),
-        per_task_s=sum(fluid.speed) / len(fluid.speed) / (work + DURATION_PADDING / task_count),
+        per_task_s=sum(fluid.speed) / len(fluid.speed) / typical_length,
         per_makespan_s=10 / fluid.makespan_s,
         phase_end_s=phase_end_s,
         due_s=max(phase_end_s, progress.projected_makespan_s - tail_s, progress.makespan_bound_s - tail_s),
@@ -299,7 +287,7 @@ def _task_features(episode: Episode, first_candidate: int, scales: _Scales, best
     # `heft.order` lists the tasks by falling rank, and `first_unplaced` is a position in it. `work_done` is
     # the work of the placed tasks. The other borrowed fields are explained by the features that they fill.
     heft, tasks, progress = episode.heft, episode.fluid.tasks, episode.progress[0]
-    task, vms = episode.candidates[first_candidate].task, len(episode.arrays.host)
+    task, all_cores = episode.candidates[first_candidate].task, sum(episode.arrays.vm_cores)
     work, edge = tasks.work_share[task], tasks.critical_child_edge[task]
     return _TaskFeatures(
         rank_deficit=(heft.rank_s[heft.order[progress.first_unplaced]] - heft.rank_s[task])
@@ -307,13 +295,13 @@ def _task_features(episode: Episode, first_candidate: int, scales: _Scales, best
         is_most_urgent=1.0 * (first_candidate == 0),
         relative_work=work * len(tasks.work_share),
         phase_slack=0.5 * (scales.phase_end_s - best.end_s) * scales.per_task_s,
-        parallelism=(tasks.parallelism[task] - 1) / vms,
+        parallelism=(tasks.parallelism[task] - episode.arrays.cores[task]) / all_cores,
         path_slack=5 * tasks.slack[task],
         ineligible_share=2 * tasks.ineligible_share[task],
         tail_of_makespan=0.3 * tasks.tail_s[task] * scales.per_makespan_s,
         critical_transfer=episode.arrays.children.transfer_s[edge] * scales.per_task_s if edge >= 0 else 0.0,
         transfer_share_of_tail=tasks.transfer_tail_s[task] / (tasks.tail_s[task] + 1 / scales.per_task_s),
-        share_of_work_left=work / max(1 - progress.work_done, 1e-9) * vms,
+        share_of_work_left=tasks.length[task] / max(1 - progress.work_done, 1e-9) * all_cores,
     )
 
 
@@ -369,14 +357,17 @@ def _vm_features(episode: Episode, candidate: np.record, scales: _Scales) -> _Vm
     task, vm = candidate.task, candidate.vm
     # `load_share` is the work that the relaxation gives a VM. `wait_s` is how much later the candidate starts
     # than it could on its VM, and `start_kind` names the rule that chose its start.
-    idle_before_s = _idle_before_s(state, vm, candidate.start_s, arrays.duration_s[task, vm])
+    idle_s = idle_before_s(state.profiles, vm, demand_of(arrays, task, vm), candidate.start_s)
+    booked_s = booked_until_s(state.profiles, vm, candidate.start_s) - candidate.start_s
+    if booked_s == 0:
+        booked_s = last_end_s(state.profiles, vm) - candidate.start_s
     transfer_wait_s = ready_on_host_s(state, task, arrays.host[vm]) - ready_on_best_host_s(state, task)
     return _VmFeatures(
         relative_speed=fluid.speed[vm] / scales.top_speed,
         scarcity=3 * fluid.scarcity[vm],
-        utilisation=fluid.load_share[vm] / (fluid.speed[vm] * fluid.makespan_s),
-        idle_before=2 * idle_before_s * scales.per_task_s,
-        insertion_depth=(vm_end_s(state, vm) - candidate.start_s) * scales.per_task_s,
+        utilisation=fluid.load_share[vm] / (fluid.speed[vm] * arrays.vm_cores[vm] * fluid.makespan_s),
+        idle_before=2 * idle_s * scales.per_task_s,
+        insertion_depth=booked_s * scales.per_task_s,
         transfer_wait=transfer_wait_s * scales.per_task_s,
         wait_share=5 * candidate.wait_s / scales.limit_s,
         is_cleanest_for_task=1.0 * (candidate.start_kind == CLEANEST_FOR_TASK),

@@ -10,9 +10,11 @@ a unit of work, and a cost rate includes the cost of its time. A task's phase is
 schedule in which it runs, and its tail is the time from its end to the end of that schedule.
 
 A feature that is measured against the relaxation's makespan or objective is expert, since a solver found its
-unit. A task's typical duration is that of its work, plus the share DURATION_PADDING of a mean task's, at the
-VMs' mean speed. `heft` has HEFT's schedule, and each task's mean duration and rank, which is the longest path
-from it on. In `arrays`, `duration_s` [tasks, VMs] is infinite where a task does not fit a VM, `host` is each
+unit. A task's typical duration is that of one core's work, plus the share DURATION_PADDING of a mean task's,
+at the VMs' mean speed. A VM's speed is that of one core, and its capacity that of all its cores.
+
+`heft` has HEFT's schedule, and each task's mean duration and rank, which is the longest path from it
+on. In `arrays`, `duration_s` [tasks, VMs] is infinite where a task does not fit a VM, `host` is each
 VM's host, `kwh_per_mi` has an entry for each host, and `parents` and `children` hold the edges by task.
 """
 
@@ -48,7 +50,7 @@ TASK_FEATURES = Features.join(
     Features.raw(relative_work="Its work over a mean task's."),
     Features.expert(
         work_done_by_end="The share of all the work that the relaxation has done when it ends.",
-        concurrent_tasks_per_vm="How many other tasks run beside it in the relaxation, for each VM.",
+        concurrent_tasks_per_vm="The cores of the tasks beside it in the relaxation, over those of all VMs.",
         phase_cost_rate="The cost rate of its phase, over the relaxation's objective.",
         phase_carbon_rate="The carbon rate of its phase, over the relaxation's objective.",
         slack_to_critical_path="How far it is off the critical path, as a share of that path.",
@@ -65,15 +67,15 @@ VM_FEATURES = Features.join(
     Features.expert(
         carbon_rate="The carbon cost of a unit of work on it, over the relaxation's objective.",
         carbon_rate_over_marginal="Its carbon rate minus that of the dirtiest host and hour that is needed.",
-        utilisation="The share of the makespan in which the relaxation keeps it busy.",
+        utilisation="The share of the makespan in which the relaxation keeps its cores busy.",
         serial_premium="How much more a chain of tasks costs on it than on the best VM, as a share.",
         scarcity="How much it is needed by tasks that fit few other VMs.",
     ),
 )
 HOST_FEATURES = Features.expert(
-    speed_share="The speed of its VMs together, over that of all VMs.",
+    speed_share="The capacity of its VMs together, over that of all VMs.",
     load_share="The share of the work that the relaxation gives to its VMs.",
-    vms_per_running_task="The number of its VMs over the mean number of tasks that run at once.",
+    vms_per_running_task="The cores of its VMs over the mean cores of the tasks that run at once.",
     **{
         name: f"Its carbon intensity in part {part} of {_CURVE_PARTS} of the schedule, against their mean."
         for part, name in enumerate(_INTENSITY_NAMES, 1)
@@ -90,7 +92,7 @@ SUITABLE_VM_FEATURES = Features.expert(
     is_heft_vm="1 if HEFT gives the task this VM, and -1 if it is the cheapest for the task alone.",
     relative_work="The work that this choice would bring to the VM, over a mean task's.",
 )
-HOST_EDGE_FEATURES = Features.expert(share_of_host_speed="The VM's speed over that of all VMs of its host.")
+HOST_EDGE_FEATURES = Features.expert(share_of_host_speed="The VM's capacity over that of its host's VMs.")
 
 _PRECEDES, _FOLLOWS = ("task", "precedes", "task"), ("task", "follows", "task")
 
@@ -120,13 +122,12 @@ def _feature_table(features: Features, /, **columns: np.ndarray) -> np.ndarray:
 
 def _typical_durations_s(fluid: FluidRelaxation) -> np.ndarray:
     """Return each task's duration at the VMs' mean speed, padded so that it is never 0."""
-    # `fluid.speed` [VMs] is work a second.
-    work_share = fluid.tasks.work_share
-    return (work_share + DURATION_PADDING / len(work_share)) / fluid.speed.mean()
+    # `fluid.speed` [VMs] is work a second, and a task's `length` the work of one of its cores.
+    return (fluid.tasks.length + DURATION_PADDING * fluid.mean_length) / fluid.speed.mean()
 
 
-def _host_speeds(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarray:
-    return np.bincount(arrays.host, fluid.speed, len(arrays.kwh_per_mi))
+def _host_capacities(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarray:
+    return np.bincount(arrays.host, fluid.speed * arrays.vm_cores, len(arrays.kwh_per_mi))
 
 
 @kernel
@@ -145,14 +146,14 @@ def _relative_intensities(arrays: InstanceArrays, span_s: float) -> np.ndarray:
 
 
 def _task_nodes(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarray:
-    tasks, (task_count, vm_count) = fluid.tasks, arrays.duration_s.shape
+    tasks, task_count = fluid.tasks, len(arrays.work_mi)
     # A task's `serial_s` is its shortest duration plus its longest incoming transfer.
     longest_input_s = tasks.serial_s - arrays.duration_s.min(axis=1)
     return _feature_table(
         TASK_FEATURES,
         relative_work=tasks.work_share * task_count,
         work_done_by_end=2 * tasks.work_done_by_end,
-        concurrent_tasks_per_vm=(tasks.parallelism - 1) / vm_count,
+        concurrent_tasks_per_vm=(tasks.parallelism - arrays.cores) / arrays.vm_cores.sum(),
         phase_cost_rate=tasks.cost_rate / fluid.objective,
         phase_carbon_rate=2 * tasks.carbon_rate / fluid.objective,
         slack_to_critical_path=5 * tasks.slack,
@@ -165,30 +166,30 @@ def _task_nodes(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarray:
     )
 
 
-def _vm_nodes(fluid: FluidRelaxation) -> np.ndarray:
+def _vm_nodes(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarray:
     # `time_price` is the cost of a second, and `load_share` the work that the relaxation gives a VM.
     # `serial_cost_rate` [hosts] is the least `cost_rate_alone` on each host.
-    cost_rate_alone = fluid.time_price / fluid.speed + fluid.carbon_rate
+    cost_rate_alone = fluid.time_price * fluid.tasks.length.sum() / fluid.speed + fluid.carbon_rate
     return _feature_table(
         VM_FEATURES,
         relative_speed=fluid.speed / fluid.speed.mean(),
         carbon_rate=2 * fluid.carbon_rate / fluid.objective,
         carbon_rate_over_marginal=3 * (fluid.carbon_rate - fluid.marginal_carbon_rate) / fluid.objective,
-        utilisation=fluid.load_share / (fluid.speed * fluid.makespan_s),
+        utilisation=fluid.load_share / (fluid.speed * arrays.vm_cores * fluid.makespan_s),
         serial_premium=3 * (cost_rate_alone / fluid.serial_cost_rate.min() - 1),
         scarcity=3 * fluid.scarcity,
     )
 
 
 def _host_nodes(arrays: InstanceArrays, fluid: FluidRelaxation, span_s: float) -> np.ndarray:
-    speed = _host_speeds(arrays, fluid)
-    # A task's `parallelism` is the mean number of tasks that run during its phase.
+    capacity = _host_capacities(arrays, fluid)
+    # A task's `parallelism` is the mean number of cores that are in use during its phase.
     mean_parallelism = max(fluid.tasks.work_share @ fluid.tasks.parallelism, 1)
     return _feature_table(
         HOST_FEATURES,
-        speed_share=3 * speed / speed.sum(),
-        load_share=2 * np.bincount(arrays.host, fluid.load_share, len(speed)),
-        vms_per_running_task=np.bincount(arrays.host, minlength=len(speed)) / mean_parallelism,
+        speed_share=3 * capacity / capacity.sum(),
+        load_share=2 * np.bincount(arrays.host, fluid.load_share, len(capacity)),
+        vms_per_running_task=np.bincount(arrays.host, arrays.vm_cores, len(capacity)) / mean_parallelism,
         **dict(zip(_INTENSITY_NAMES, _relative_intensities(arrays, span_s).T, strict=True)),
     )
 
@@ -228,8 +229,8 @@ def _suitable_vm_edges(arrays: InstanceArrays, heft: HeftResult, fluid: FluidRel
 
 
 def _host_edges(arrays: InstanceArrays, fluid: FluidRelaxation) -> Edges:
-    host_speed = _host_speeds(arrays, fluid)[arrays.host]
-    features = _feature_table(HOST_EDGE_FEATURES, share_of_host_speed=2 * fluid.speed / host_speed)
+    share = fluid.speed * arrays.vm_cores / _host_capacities(arrays, fluid)[arrays.host]
+    features = _feature_table(HOST_EDGE_FEATURES, share_of_host_speed=2 * share)
     return Edges(np.stack([np.arange(len(arrays.host)), arrays.host]), features)
 
 
@@ -264,7 +265,7 @@ def build_graph(instance: Instance) -> Graph:
     span_s = objective.limit_s if objective.may_wait else fluid.makespan_s
     nodes = {
         "task": _task_nodes(arrays, fluid),
-        "vm": _vm_nodes(fluid),
+        "vm": _vm_nodes(arrays, fluid),
         "host": _host_nodes(arrays, fluid, span_s),
     }
     precedes = _precedence_edges(arrays, heft, fluid)

@@ -5,7 +5,8 @@ computing". HEFT takes the tasks by falling upward rank,
 
     rank(task) = mean duration(task) + max over its children of (transfer time + rank(child)),
 
-and puts each on the VM that finishes it first. The mean is over the VMs that fit the task.
+and puts each on the VM that finishes it first, in the first stretch of time in which that VM has the cores
+and the memory free. The mean is over the VMs that fit the task.
 
 HEFT is a baseline, but it belongs to the decision process too. Its schedule scales the objective, its order
 says which tasks are most urgent, and it tests whether a deadline can still be met.

@@ -16,6 +16,9 @@ from graphsched.core.memo import per_instance
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.heft import heft_of
 
+EQUAL_COST = 1e-10
+"""Two costs that differ by less than this share are equal: the difference comes from rounding."""
+
 
 class LinearObjective(NamedTuple):
     """Minimise constant + cost_per_s * makespan + cost_per_footprint * footprint, within a makespan limit."""
@@ -68,9 +71,33 @@ def objective_value(objective: LinearObjective, makespan_s: float, footprint: fl
     return objective.constant + objective.cost_per_s * makespan_s + objective.cost_per_footprint * footprint
 
 
+class Score(NamedTuple):
+    """What solvers rank schedules by."""
+
+    lateness_s: float
+    """The time past the limit."""
+    value: float
+    """The objective."""
+    makespan_s: float
+
+
 @inline
-def lateness_and_value(
-    objective: LinearObjective, makespan_s: float, footprint: float
-) -> tuple[float, float]:
-    """Return the seconds past the limit and the objective. Solvers rank schedules by this pair."""
-    return max(0.0, makespan_s - objective.limit_s), objective_value(objective, makespan_s, footprint)
+def score_of(objective: LinearObjective, makespan_s: float, footprint: float) -> Score:
+    """Return the score of a schedule."""
+    lateness_s = max(0.0, makespan_s - objective.limit_s)
+    return Score(lateness_s, objective_value(objective, makespan_s, footprint), makespan_s)
+
+
+@inline
+def compare_scores(one: Score, other: Score) -> int:
+    """Return -1 if `one` is better, 1 if it is worse, and otherwise 0.
+
+    Lateness counts first, and then the objective. Among schedules of equal cost the earlier wins.
+    """
+    if one.lateness_s != other.lateness_s:
+        return -1 if one.lateness_s < other.lateness_s else 1
+    if abs(one.value - other.value) > EQUAL_COST * other.value:
+        return -1 if one.value < other.value else 1
+    if abs(one.makespan_s - other.makespan_s) > EQUAL_COST * other.makespan_s:
+        return -1 if one.makespan_s < other.makespan_s else 1
+    return 0

@@ -3,8 +3,9 @@
 Tasks are placed one at a time, each after its parents. `State` keeps the two things that decide the next
 task's earliest start:
 
-- The gaps of each VM, which are the intervals in which it can still take a task. Without insertion, a VM has
-  only one, after its last task.
+- The resource profile of each VM: its free cores and memory over time. `first_room_s` finds a task's first
+  start in it, and `take_room` subtracts the task's `Demand`. Without insertion, a task may not start before
+  one that was placed earlier on its VM.
 - The ready time of each task: when it has arrived and has the data of its placed parents. A transfer takes
   time only between different hosts, so the ready time depends on the host. It has just two values, however.
   A task's critical host runs the parent whose transfer would end last. There the task may be ready sooner,
@@ -17,7 +18,8 @@ In `InstanceArrays`, `duration_s` [tasks, VMs] is infinite where a task does not
 each VM's host. `parents` and `children` hold the edges by task: their `offsets`, the `task` at the other end,
 and the `transfer_s` that the data takes between two hosts. `insertion` says whether a task may fill an
 idle gap. `kwh_per_mi` and `idle_kwh_per_s` [hosts] are the energy of work and of idling, and `mean_intensity`
-is a host's mean footprint per kWh between two times.
+is a host's mean footprint per kWh between two times. The tasks of a running workflow that have started leave
+the profiles `reserved`, and the ready times `arrival_s` on the `delivery_host` and `arrival_elsewhere_s`.
 """
 
 from typing import NamedTuple
@@ -27,12 +29,19 @@ import numpy as np
 from graphsched.core.compiled import hot, inline, kernel
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays
 from graphsched.problems.workflow.mdp.intensity import mean_intensity
+from graphsched.problems.workflow.mdp.resources import (
+    Demand,
+    Profiles,
+    copy_profiles,
+    first_room_s,
+    free_times_s,
+    spare_profiles,
+    take_room,
+)
 
 TIE_TOLERANCE = 1e-12
 """Relative differences below this come from rounding, and count as ties."""
 
-GAP_START, GAP_END = 0, 1
-"""The last axis of `State.gaps_s`."""
 ON_OTHER_HOSTS, ON_CRITICAL_HOST = 0, 1
 """The columns of `State.ready_s`. The time on the critical host is never the later one."""
 
@@ -53,10 +62,8 @@ class State(NamedTuple):
 
     timing: Timing
     """The placements so far."""
-    gaps_s: np.ndarray
-    """[VMs, tasks + 1, 2]: the start and end of each VM's gaps, in order of time. The last one never ends."""
-    gap_count: np.ndarray
-    """int64 [VMs]: how many of each VM's rows of `gaps_s` are in use."""
+    profiles: Profiles
+    """What each VM has free."""
     critical_host: np.ndarray
     """int64 [tasks]: the host of the placed parent whose transfer would end last, or -1 if none delays it."""
     ready_s: np.ndarray
@@ -72,11 +79,10 @@ def empty_timing(tasks: int) -> Timing:
 @kernel
 def empty_state(arrays: InstanceArrays) -> State:
     """Return a state in which no task is placed."""
-    tasks, vms = arrays.duration_s.shape
+    tasks = len(arrays.work_mi)
     state = State(
         timing=empty_timing(tasks),
-        gaps_s=np.empty((vms, tasks + 1, 2)),
-        gap_count=np.empty(vms, np.int64),
+        profiles=spare_profiles(arrays.reserved, tasks),
         critical_host=np.empty(tasks, np.int64),
         ready_s=np.empty((tasks, 2)),
     )
@@ -87,14 +93,11 @@ def empty_state(arrays: InstanceArrays) -> State:
 @hot
 def reset_state(arrays: InstanceArrays, state: State, not_before_s: float) -> None:
     """Remove every placement, and let no task start before `not_before_s`."""
-    for vm in range(len(arrays.host)):
-        state.gap_count[vm] = 1
-        state.gaps_s[vm, 0, GAP_START] = not_before_s
-        state.gaps_s[vm, 0, GAP_END] = np.inf
+    copy_profiles(arrays.reserved, state.profiles)
     for task in range(len(arrays.work_mi)):
-        state.timing.vm[task] = state.critical_host[task] = -1
-        ready_s = max(arrays.arrival_s[task], not_before_s)
-        state.ready_s[task, ON_OTHER_HOSTS] = state.ready_s[task, ON_CRITICAL_HOST] = ready_s
+        state.timing.vm[task], state.critical_host[task] = -1, arrays.delivery_host[task]
+        state.ready_s[task, ON_OTHER_HOSTS] = max(arrays.arrival_elsewhere_s[task], not_before_s)
+        state.ready_s[task, ON_CRITICAL_HOST] = max(arrays.arrival_s[task], not_before_s)
 
 
 @inline
@@ -105,12 +108,6 @@ def copy_timing(source: Timing, target: Timing) -> None:
         target.start_s[task], target.end_s[task] = source.start_s[task], source.end_s[task]
 
 
-@inline
-def _copy_gap(source: State, target: State, vm: int, from_gap: int, to_gap: int) -> None:
-    start_s, end_s = source.gaps_s[vm, from_gap, GAP_START], source.gaps_s[vm, from_gap, GAP_END]
-    target.gaps_s[vm, to_gap, GAP_START], target.gaps_s[vm, to_gap, GAP_END] = start_s, end_s
-
-
 @hot
 def copy_state(source: State, target: State) -> None:
     """Overwrite `target` with `source`."""
@@ -119,10 +116,7 @@ def copy_state(source: State, target: State) -> None:
         target.critical_host[task] = source.critical_host[task]
         target.ready_s[task, ON_OTHER_HOSTS] = source.ready_s[task, ON_OTHER_HOSTS]
         target.ready_s[task, ON_CRITICAL_HOST] = source.ready_s[task, ON_CRITICAL_HOST]
-    for vm in range(len(source.gap_count)):
-        target.gap_count[vm] = source.gap_count[vm]
-        for gap in range(source.gap_count[vm]):
-            _copy_gap(source, target, vm, gap, gap)
+    copy_profiles(source.profiles, target.profiles)
 
 
 @inline
@@ -138,34 +132,26 @@ def ready_on_best_host_s(state: State, task: int) -> float:
 
 
 @inline
-def vm_end_s(state: State, vm: int) -> float:
-    """Return when the VM's last task ends."""
-    return state.gaps_s[vm, state.gap_count[vm] - 1, GAP_START]
-
-
-@inline
-def find_gap(state: State, vm: int, from_s: float, duration_s: float) -> int:
-    """Return the VM's first gap that has room for `duration_s` at or after `from_s`."""
-    # Bisect for the first gap that ends late enough, and go on from there to one that is long enough.
-    low, high = 0, state.gap_count[vm] - 1
-    while low < high:
-        middle = (low + high) // 2
-        if state.gaps_s[vm, middle, GAP_END] < from_s + duration_s:
-            low = middle + 1
-        else:
-            high = middle
-    while state.gaps_s[vm, low, GAP_START] + duration_s > state.gaps_s[vm, low, GAP_END]:
-        low += 1
-    return low
+def demand_of(arrays: InstanceArrays, task: int, vm: int) -> Demand:
+    """Return the cores, the share of the memory and the time that a task takes of a VM."""
+    return Demand(float(arrays.cores[task]), arrays.memory_share[task, vm], arrays.duration_s[task, vm])
 
 
 @inline
 def earliest_start_s(arrays: InstanceArrays, state: State, task: int, vm: int) -> float:
-    """Return the earliest start on this VM of a task whose parents are all placed."""
-    ready_s, duration_s = ready_on_host_s(state, task, arrays.host[vm]), arrays.duration_s[task, vm]
-    if duration_s == 0:
+    """Return the earliest start on this VM of a task that fits it, and whose parents are all placed."""
+    ready_s = ready_on_host_s(state, task, arrays.host[vm])
+    if arrays.duration_s[task, vm] == 0:
         return ready_s
-    return max(ready_s, state.gaps_s[vm, find_gap(state, vm, ready_s, duration_s), GAP_START])
+    return first_room_s(state.profiles, vm, demand_of(arrays, task, vm), ready_s)
+
+
+@inline
+def free_for_s(arrays: InstanceArrays, state: State, task: int, vm: int, from_s: float) -> float:
+    """Return the first time from `from_s` on after which the VM always has room for the task."""
+    if arrays.duration_s[task, vm] == 0:
+        return from_s
+    return free_times_s(state.profiles, vm, demand_of(arrays, task, vm), from_s, np.inf)[0]
 
 
 @inline
@@ -173,35 +159,13 @@ def earliest_finish(arrays: InstanceArrays, state: State, task: int) -> tuple[in
     """Return the VM that would finish a task first, and the start and end there. Ties go to the first."""
     best_vm, best_start_s, best_end_s = -1, 0.0, np.inf
     for vm in range(len(arrays.host)):
-        if arrays.duration_s[task, vm] < np.inf:
+        # A VM is passed over if the task does not fit it, or if it could not win even with room at once.
+        if ready_on_host_s(state, task, arrays.host[vm]) + arrays.duration_s[task, vm] < best_end_s:
             start_s = earliest_start_s(arrays, state, task, vm)
             end_s = start_s + arrays.duration_s[task, vm]
             if end_s < best_end_s * (1 - TIE_TOLERANCE):
                 best_vm, best_start_s, best_end_s = vm, start_s, end_s
     return best_vm, best_start_s, best_end_s
-
-
-@inline
-def _occupy(state: State, vm: int, start_s: float, duration_s: float, insertion: bool) -> None:
-    """Cut an interval out of the gap that holds it, which splits, shortens or removes that gap."""
-    gap, gap_count = find_gap(state, vm, start_s, duration_s), state.gap_count[vm]
-    end_s = start_s + duration_s
-    leaves_gap_before = insertion and start_s > state.gaps_s[vm, gap, GAP_START]
-    leaves_gap_after = end_s < state.gaps_s[vm, gap, GAP_END]
-    if leaves_gap_before and leaves_gap_after:
-        for later_gap in range(gap_count, gap, -1):
-            _copy_gap(state, state, vm, later_gap - 1, later_gap)
-        state.gaps_s[vm, gap, GAP_END] = start_s
-        state.gaps_s[vm, gap + 1, GAP_START] = end_s
-        state.gap_count[vm] += 1
-    elif leaves_gap_before:
-        state.gaps_s[vm, gap, GAP_END] = start_s
-    elif leaves_gap_after:
-        state.gaps_s[vm, gap, GAP_START] = end_s
-    else:
-        for later_gap in range(gap, gap_count - 1):
-            _copy_gap(state, state, vm, later_gap + 1, later_gap)
-        state.gap_count[vm] -= 1
 
 
 @inline
@@ -221,12 +185,12 @@ def _update_ready_times(state: State, child: int, host: int, end_s: float, trans
 
 @inline
 def place(arrays: InstanceArrays, state: State, task: int, vm: int, start_s: float) -> float:
-    """Place a task and return its end. The task must be ready at `start_s`, and the VM free for it."""
+    """Place a task and return its end. The task must be ready at `start_s`, and the VM have room."""
     duration_s, children = arrays.duration_s[task, vm], arrays.children
     end_s = start_s + duration_s
     state.timing.vm[task], state.timing.start_s[task], state.timing.end_s[task] = vm, start_s, end_s
     if duration_s > 0:
-        _occupy(state, vm, start_s, duration_s, arrays.insertion)
+        take_room(state.profiles, vm, demand_of(arrays, task, vm), start_s, arrays.insertion)
     for edge in range(children.offsets[task], children.offsets[task + 1]):
         _update_ready_times(
             state, children.task[edge], arrays.host[vm], end_s, end_s + children.transfer_s[edge]
@@ -256,7 +220,7 @@ def idle_footprint(arrays: InstanceArrays, makespan_s: float) -> float:
 @kernel
 def makespan_and_footprint(arrays: InstanceArrays, timing: Timing) -> tuple[float, float]:
     """Return the makespan in seconds and the whole footprint of a complete schedule."""
-    makespan_s = footprint = 0.0
+    makespan_s, footprint = arrays.reserved_until_s, 0.0
     for task in range(len(arrays.work_mi)):
         makespan_s = max(makespan_s, timing.end_s[task])
         footprint += task_footprint(arrays, task, timing.vm[task], timing.start_s[task])

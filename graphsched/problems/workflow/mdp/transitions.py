@@ -16,8 +16,8 @@ of these, from the fluid relaxation. A candidate `is_heft_move` if HEFT would ma
 
 `episode.state` is the partial schedule, in which an unplaced task's `timing.vm` is -1, and `trial_state` is a
 spare one. `place` adds a task and returns its end. `complete_with_heft` places all the others, and says
-whether they end within the limit. `ready_on_host_s` is when a task's inputs can be on a host, and `vm_end_s`
-when a VM's last task ends. `list_candidates` fills the next decision's candidates and their features.
+whether they end within the limit. `ready_on_host_s` is when a task's inputs can be on a host, and a VM always
+has room for it after `free_for_s`. `list_candidates` fills the next decision's candidates and features.
 """
 
 import math
@@ -31,11 +31,11 @@ from graphsched.problems.workflow.mdp.heft import complete_with_heft
 from graphsched.problems.workflow.mdp.objective import objective_value
 from graphsched.problems.workflow.mdp.state import (
     copy_state,
+    free_for_s,
     idle_footprint,
     place,
     ready_on_host_s,
     task_footprint,
-    vm_end_s,
 )
 
 NO_CHOICE = -1
@@ -118,10 +118,8 @@ def _optimistic_makespan_s(episode: Episode) -> float:
             # `host` [VMs] is each VM's host, and `duration_s` [tasks, VMs] is infinite where a task does not
             # fit.
             for vm in range(len(arrays.host)):
-                vm_free_s = vm_end_s(state, vm) if arrays.duration_s[task, vm] > 0 else 0.0
-                start_s = max(
-                    unplaced_parents_end_s, ready_on_host_s(state, task, arrays.host[vm]), vm_free_s
-                )
+                ready_s = max(unplaced_parents_end_s, ready_on_host_s(state, task, arrays.host[vm]))
+                start_s = free_for_s(arrays, state, task, vm, ready_s)
                 end_s[task] = min(end_s[task], start_s + arrays.duration_s[task, vm])
             makespan_s = max(makespan_s, end_s[task])
     return makespan_s

@@ -67,7 +67,8 @@ def cpop(instance: Instance) -> Timing:
     """Run Critical Path on a Processor (Topcuoglu, Hariri and Wu 2002).
 
     A task's priority is the longest path through it. The critical path goes to the VM that runs all of it
-    fastest, and every other task to the VM that finishes it first.
+    fastest, and every other task to the VM that finishes it first. If no VM fits the whole path, it goes to
+    one that fits most of its tasks.
     """
     arrays, heft = arrays_of(instance), heft_of(instance)
     # The longest path that leads up to each task, in its `mean_duration_s` over the VMs and in transfers.
@@ -75,7 +76,10 @@ def cpop(instance: Instance) -> Timing:
     priority = heft.rank_s + downward_rank_s
     path = _critical_path(arrays, heft.rank_s, priority)
     chosen_vm = np.full(len(priority), _ANY_VM)
-    chosen_vm[path] = arrays.duration_s[path].sum(axis=0).argmin()
+    fits = np.isfinite(arrays.duration_s[path])
+    path_s = np.where(fits, arrays.duration_s[path], 0.0).sum(axis=0)
+    path_vm = np.lexsort((path_s, -fits.sum(axis=0)))[0]  # The last key counts most.
+    chosen_vm[path] = np.where(fits[:, path_vm], path_vm, _ANY_VM)
     return _list_schedule(arrays, priority_order(arrays, priority), chosen_vm)
 
 

@@ -5,7 +5,8 @@ objective, energy. For a given makespan, the footprint is at least that of filli
 cleanest hosts with all the work. The bound is the least such objective over every makespan that the critical
 path and the total work allow. It is found by best-first branch and bound over intervals of the makespan.
 
-Work is in millions of instructions (MI), and speed in MI per second (MIPS).
+Work is in millions of instructions (MI), and speed in MI per second (MIPS). Both count all the cores of a
+task or a VM. Memory is left out, and reservations only keep the makespan from being less than their end.
 
 `arrays.duration_s` [tasks, VMs] is infinite where a task does not fit a VM. `longest_path_after` is the
 longest path through each task's descendants. `capacity_intervals` lists the hosts' hours, cleanest first, and
@@ -41,8 +42,8 @@ class _MakespanInterval(NamedTuple):
 def _work_and_best_speeds(arrays: InstanceArrays) -> tuple[float, np.ndarray]:
     """Return the work that takes time, and each VM's MIPS: under a duration table, its best on any task."""
     takes_time = arrays.duration_s.min(axis=1) > 0
-    mips = arrays.work_mi[takes_time, None] / arrays.duration_s[takes_time]
-    return arrays.work_mi[takes_time].sum(), mips.max(axis=0, initial=0.0)
+    core_mips = (arrays.work_mi / arrays.cores)[takes_time, None] / arrays.duration_s[takes_time]
+    return arrays.work_mi[takes_time].sum(), core_mips.max(axis=0, initial=0.0) * arrays.vm_cores
 
 
 def least_span_s(arrays: InstanceArrays, order: np.ndarray) -> float:
@@ -55,16 +56,16 @@ def least_span_s(arrays: InstanceArrays, order: np.ndarray) -> float:
     shortest_s = arrays.duration_s.min(axis=1)
     work_mi, vm_mips = _work_and_best_speeds(arrays)
     critical_path_s = (shortest_s + longest_path_after(arrays, order, shortest_s)).max()
-    mean_vm_load_s = shortest_s.sum() / len(arrays.host)  # `host` has an entry for each VM.
+    mean_core_load_s = (shortest_s * arrays.cores).sum() / arrays.vm_cores.sum()
     all_vms_busy_s = work_mi / vm_mips.sum() if work_mi else 0.0
-    return max(critical_path_s, mean_vm_load_s, all_vms_busy_s)
+    return max(critical_path_s, mean_core_load_s, all_vms_busy_s)
 
 
 def _least_makespan_s(arrays: InstanceArrays, order: np.ndarray) -> float:
     shortest_s = arrays.duration_s.min(axis=1)
     # No task may start before its `arrival_s`.
     path_from_arrival_s = arrays.arrival_s + shortest_s + longest_path_after(arrays, order, shortest_s)
-    return max(least_span_s(arrays, order), path_from_arrival_s.max())
+    return max(least_span_s(arrays, order), path_from_arrival_s.max(), arrays.reserved_until_s)
 
 
 def lower_bound(instance: Instance) -> float:

@@ -1,14 +1,16 @@
 """The representation of a workflow schedule that the search changes: a task order, VMs and release times.
 
-Decoding appends the tasks to their VMs in the order, each as early as its parents, its VM and its release
-time allow. Any schedule can be written this way. After a change, only the tasks from the first position that
-it touched need new times. A footprint is carbon in grams or, under the energy objective, energy in joules.
+Decoding places the tasks on their VMs in the order, each as early as its parents, its VM and its release time
+allow. On a VM of one core a task follows the one before it. On a VM of several it takes the first room in the
+VM's resource profile, as in the serial schedule generation scheme. Any schedule can be written this way.
+After a change, only the tasks from the first position that it touched need new times. A footprint is carbon
+in grams or, under the energy objective, energy in joules.
 
 In `InstanceArrays`, `duration_s` [tasks, VMs] is infinite where a task does not fit a VM, and `host` [VMs] is
 each VM's host. `parents` and `children` hold the edges by task: their `offsets`, the `task` at the other end,
-and the `transfer_s` that the data takes between two hosts. `priority_order` sorts tasks by falling priority,
-but each after its parents. `task_footprint` is that of one placement, and `idle_footprint` that of the hosts'
-idle power up to the makespan.
+and the `transfer_s` that the data takes between two hosts. A task's `arrival_s` holds on its
+`delivery_host`, and `reserved` has what the reservations leave of the VMs. `task_footprint` is that of one
+placement, and `idle_footprint` that of the hosts' idle power up to the makespan.
 """
 
 from typing import NamedTuple
@@ -17,8 +19,22 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline, kernel
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays
-from graphsched.problems.workflow.mdp.heft import priority_order
-from graphsched.problems.workflow.mdp.state import Timing, copy_timing, idle_footprint, task_footprint
+from graphsched.problems.workflow.mdp.resources import (
+    Profiles,
+    copy_profiles,
+    first_room_s,
+    last_end_s,
+    spare_profiles,
+    take_room,
+)
+from graphsched.problems.workflow.mdp.state import (
+    Timing,
+    copy_timing,
+    demand_of,
+    idle_footprint,
+    task_footprint,
+)
+from graphsched.problems.workflow.mdp.waiting import start_order
 
 
 class EncodedSchedule(NamedTuple):
@@ -36,10 +52,52 @@ class EncodedSchedule(NamedTuple):
     """Each task's VM, which is a decision, and its start and end, which are derived."""
 
 
+class VmLoads(NamedTuple):
+    """What the tasks that are decoded so far take of the VMs."""
+
+    end_s: np.ndarray
+    """[VMs]: the end of each VM's last task or reservation."""
+    profiles: Profiles
+    """The free cores and memory over time. They are kept up only for VMs of several cores."""
+
+
+def new_vm_loads(arrays: InstanceArrays) -> VmLoads:
+    """Return scratch space for `decode`."""
+    return VmLoads(np.zeros(len(arrays.host)), spare_profiles(arrays.reserved, len(arrays.work_mi)))
+
+
+@inline
+def _clear(arrays: InstanceArrays, loads: VmLoads) -> None:
+    copy_profiles(arrays.reserved, loads.profiles)
+    for vm in range(len(loads.end_s)):
+        loads.end_s[vm] = last_end_s(arrays.reserved, vm)
+
+
+@inline
+def _first_start_s(arrays: InstanceArrays, loads: VmLoads, task: int, vm: int, from_s: float) -> float:
+    if arrays.duration_s[task, vm] == 0:
+        return from_s
+    if arrays.vm_cores[vm] == 1:
+        return max(from_s, loads.end_s[vm])
+    return first_room_s(loads.profiles, vm, demand_of(arrays, task, vm), from_s)
+
+
+@inline
+def _occupy(arrays: InstanceArrays, loads: VmLoads, timing: Timing, task: int) -> None:
+    vm = timing.vm[task]
+    if arrays.duration_s[task, vm] > 0:
+        loads.end_s[vm] = max(loads.end_s[vm], timing.end_s[task])
+        if arrays.vm_cores[vm] > 1:
+            take_room(loads.profiles, vm, demand_of(arrays, task, vm), timing.start_s[task], arrays.insertion)
+
+
 @inline
 def _ready_s(arrays: InstanceArrays, timing: Timing, task: int) -> float:
     """Return when the task has arrived and its parents' data has reached its VM."""
-    parents, ready_s, host = arrays.parents, arrays.arrival_s[task], arrays.host[timing.vm[task]]
+    parents, host = arrays.parents, arrays.host[timing.vm[task]]
+    ready_s = (
+        arrays.arrival_s[task] if host == arrays.delivery_host[task] else arrays.arrival_elsewhere_s[task]
+    )
     for edge in range(parents.offsets[task], parents.offsets[task + 1]):
         parent = parents.task[edge]
         transfer_s = parents.transfer_s[edge] * (arrays.host[timing.vm[parent]] != host)
@@ -53,7 +111,7 @@ def decode(
     schedule: EncodedSchedule,
     first_position: int,
     previous: Timing,
-    vm_end_s: np.ndarray,
+    loads: VmLoads,
 ) -> tuple[float, float]:
     """Bring the derived fields of a changed schedule up to date.
 
@@ -62,28 +120,24 @@ def decode(
         schedule: The schedule, which is updated in place.
         first_position: The first position that changed. With 0, everything is computed anew.
         previous: The timing before the change. A task that has not moved keeps its footprint.
-        vm_end_s: [VMs]: receives the end of each VM's last task.
+        loads: Receives what the schedule takes of the VMs.
 
     Returns:
         The makespan in seconds, and the whole footprint.
     """
     timing = schedule.timing
-    makespan_s = footprint = 0.0
-    for vm in range(len(vm_end_s)):
-        vm_end_s[vm] = 0.0
+    makespan_s, footprint = arrays.reserved_until_s, 0.0
+    _clear(arrays, loads)
     for position in range(len(schedule.order)):
         task = schedule.order[position]
         vm = timing.vm[task]
-        occupies_vm = arrays.duration_s[task, vm] > 0
         if position >= first_position:
-            start_s = max(
-                _ready_s(arrays, timing, task), schedule.release_s[task], vm_end_s[vm] * occupies_vm
-            )
+            from_s = max(_ready_s(arrays, timing, task), schedule.release_s[task])
+            start_s = _first_start_s(arrays, loads, task, vm, from_s)
             timing.start_s[task], timing.end_s[task] = start_s, start_s + arrays.duration_s[task, vm]
             if start_s != previous.start_s[task] or vm != previous.vm[task] or first_position == 0:
                 schedule.footprint[task] = task_footprint(arrays, task, vm, start_s)
-        if occupies_vm:
-            vm_end_s[vm] = timing.end_s[task]
+        _occupy(arrays, loads, timing, task)
         makespan_s = max(makespan_s, timing.end_s[task])
         footprint += schedule.footprint[task]
     return makespan_s, footprint + idle_footprint(arrays, makespan_s)
@@ -99,16 +153,15 @@ def copy_schedule(source: EncodedSchedule, target: EncodedSchedule) -> None:
 
 
 @kernel
-def _release_times_s(arrays: InstanceArrays, timing: Timing, order: np.ndarray) -> np.ndarray:
+def _release_times_s(arrays: InstanceArrays, timing: Timing, order: np.ndarray, loads: VmLoads) -> np.ndarray:
     """Return the start of each task that waits longer than it has to, and 0 for the others."""
-    release_s, vm_end_s = np.zeros(len(order)), np.zeros(len(arrays.host))
+    release_s = np.zeros(len(order))
+    _clear(arrays, loads)
     for task in order:
-        vm = timing.vm[task]
-        occupies_vm = arrays.duration_s[task, vm] > 0
-        if timing.start_s[task] > max(_ready_s(arrays, timing, task), vm_end_s[vm] * occupies_vm):
+        ready_s = _ready_s(arrays, timing, task)
+        if timing.start_s[task] > _first_start_s(arrays, loads, task, timing.vm[task], ready_s):
             release_s[task] = timing.start_s[task]
-        if occupies_vm:
-            vm_end_s[vm] = timing.end_s[task]
+        _occupy(arrays, loads, timing, task)
     return release_s
 
 
@@ -128,11 +181,13 @@ def encode(arrays: InstanceArrays, timing: Timing, may_wait: bool) -> EncodedSch
     Returns:
         A schedule whose footprints are 0 until it is decoded from position 0.
     """
-    order = priority_order(arrays, -timing.start_s)
+    order = start_order(arrays, timing)
     return EncodedSchedule(
         order=order,
         position=np.argsort(order),
-        release_s=_release_times_s(arrays, timing, order) if may_wait else np.zeros(len(order)),
+        release_s=_release_times_s(arrays, timing, order, new_vm_loads(arrays))
+        if may_wait
+        else np.zeros(len(order)),
         footprint=np.zeros(len(order)),
         timing=duplicate_timing(timing),
     )

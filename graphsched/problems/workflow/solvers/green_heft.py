@@ -9,9 +9,9 @@ In `InstanceArrays`, `duration_s` [tasks, VMs] is infinite where a task does not
 each VM's host, and `kwh_per_mi` [hosts] is the energy of a unit of work. `mean_intensity` is a host's mean
 footprint per kWh between two times. `heft_of` gives HEFT's `order` of tasks, and its `timing`: the VM, start
 and end of every task. A `State` is a partial schedule, to which `place` adds a task and returns its end.
-Scores within the share TIE_TOLERANCE are ties. `lateness_and_value` is the seconds past the makespan's limit
-and the objective, and `least_span_s` a lower bound on a schedule's length. The objective's `may_wait` holds
-under a deadline.
+VMs within the share TIE_TOLERANCE are tied. A schedule's `Score` is its lateness, its objective and its
+makespan, which count in that order. `least_span_s` is a lower bound on a schedule's length. The objective's
+`may_wait` holds under a deadline.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,13 @@ from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
 from graphsched.problems.workflow.mdp.heft import HeftResult, heft_of
 from graphsched.problems.workflow.mdp.intensity import mean_intensity
-from graphsched.problems.workflow.mdp.objective import LinearObjective, lateness_and_value, objective_of
+from graphsched.problems.workflow.mdp.objective import (
+    LinearObjective,
+    Score,
+    compare_scores,
+    objective_of,
+    score_of,
+)
 from graphsched.problems.workflow.mdp.relaxation.capacity import capacity_intervals
 from graphsched.problems.workflow.mdp.state import (
     TIE_TOLERANCE,
@@ -37,6 +43,7 @@ from graphsched.problems.workflow.mdp.state import (
     empty_state,
     makespan_and_footprint,
     place,
+    ready_on_host_s,
     reset_state,
     task_footprint,
 )
@@ -59,7 +66,7 @@ class _Passes(NamedTuple):
     best: Timing
     """The best schedule so far."""
     best_score: np.ndarray
-    """[3]: its lateness in seconds, its objective, and its pass's start, by which the earliest wins a tie."""
+    """[4]: the fields of its `Score`, and then its pass's start, by which the earliest wins a tie."""
 
 
 @hot
@@ -82,9 +89,10 @@ def _run_pass(
         best_vm, best_start_s, best_score, best_footprint = -1, 0.0, np.inf, 0.0
         for use_any_host in range(2):
             for vm in range(len(arrays.host)):
-                if arrays.duration_s[task, vm] < np.inf and (
-                    use_any_host or is_host_allowed[arrays.host[vm]]
-                ):
+                # A VM is passed over if the task does not fit it, or if its end alone costs too much.
+                host = arrays.host[vm]
+                soonest_end_s = ready_on_host_s(state, task, host) + arrays.duration_s[task, vm]
+                if soonest_end_s < best_score and (use_any_host or is_host_allowed[host]):
                     start_s = earliest_start_s(arrays, state, task, vm)
                     footprint = task_footprint(arrays, task, vm, start_s)
                     score = start_s + arrays.duration_s[task, vm] + price * footprint
@@ -136,9 +144,11 @@ def _try_starts(
                 reset_state(arrays, state, start_s)  # Empty, and no task may start before `start_s`.
                 if _run_pass(arrays, state, heft.order, is_host_allowed, price, limit_s, least_per_mi, spare):
                     makespan_s, footprint = makespan_and_footprint(arrays, state.timing)
-                    lateness_s, value = lateness_and_value(objective, makespan_s, footprint)
-                    if (lateness_s, value, start_s) < (best_score[0], best_score[1], best_score[2]):
-                        best_score[0], best_score[1], best_score[2] = lateness_s, value, start_s
+                    score = score_of(objective, makespan_s, footprint)
+                    sign = compare_scores(score, Score(best_score[0], best_score[1], best_score[2]))
+                    if (sign, start_s, score.value) < (0, best_score[3], best_score[1]):
+                        best_score[0], best_score[1], best_score[2] = score
+                        best_score[3] = start_s
                         copy_timing(state.timing, passes.best)
 
 
@@ -148,9 +158,11 @@ def _last_start_s(arrays: InstanceArrays, heft: HeftResult, objective: LinearObj
         return 0.0
     last_start_s = max(objective.limit_s - least_span_s(arrays, heft.order), 0.0)
     if arrays.curves.period_s.all():  # The period is 0 for a carbon curve that does not repeat.
-        # Once the last task has arrived, repeating curves have nothing new after their common period.
+        # Once all tasks have arrived and all VMs are free, repeating curves have nothing new after their
+        # common period.
+        settled_s = max(arrays.arrival_elsewhere_s.max(), arrays.reserved_until_s)
         common_period_s = float(np.lcm.reduce(np.ceil(arrays.curves.period_s).astype(np.int64)))
-        last_start_s = min(last_start_s, common_period_s + arrays.arrival_s.max())
+        last_start_s = min(last_start_s, common_period_s + settled_s)
     return last_start_s
 
 
@@ -179,7 +191,7 @@ def green_heft(instance: Instance, budget: Budget | None = None) -> Timing:
         prices=multiples * (heft.makespan_s / heft.footprint if heft.footprint else 0.0),
         least_footprint_per_mi=_least_footprint_per_mi(arrays, objective),
         best=duplicate_timing(heft.timing),
-        best_score=np.array([*lateness_and_value(objective, heft.makespan_s, heft.footprint), -1.0]),
+        best_score=np.array([*score_of(objective, heft.makespan_s, heft.footprint), 0.0]),
     )
     start_times_s = np.arange(0.0, _last_start_s(arrays, heft, objective) + 1, HOUR_S)
     footprint_per_mi = _footprints_per_mi(arrays, start_times_s, heft.makespan_s)

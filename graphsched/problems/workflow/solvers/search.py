@@ -5,18 +5,20 @@ cost by d is accepted with probability exp(-d / temperature), and the temperatur
 budget. The cost is the objective with two changes: the makespan is smoothed, and there is a penalty for
 lateness, which is the time past the deadline or the end of the carbon data.
 
-The best schedule seen is kept by lateness first and the true objective second. So the result is late only if
-every schedule seen was late.
+The best schedule seen is kept by its `Score`: lateness first, the true objective second and the makespan
+third. So the result is late only if every schedule seen was late. If time costs nothing, as under a deadline,
+annealing lets the schedule drift. So the search then ends with a descent in which time breaks ties, and
+removes the waits that gain nothing.
 
 A `Timing` has each task's VM, start and end. `encode` turns it into an `EncodedSchedule`: an order of the
 tasks, their VMs, and the times until which they wait. `apply_random_move` changes that and returns the first
 position that it touched, from which `decode` renews the times and gives the makespan and the footprint.
 `draw` is uniform in (0, 1). `green_heft` is the strongest baseline, HEFT with a price on the footprint. A
-round here is a run of moves at one temperature, and a score is the pair (lateness, objective). An iteration
-is one move.
+round here is a run of moves at one temperature. An iteration is one move.
 """
 
 import math
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -30,18 +32,24 @@ from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
 from graphsched.problems.workflow.mdp.heft import heft_of
 from graphsched.problems.workflow.mdp.objective import (
+    EQUAL_COST,
     LinearObjective,
-    lateness_and_value,
+    Score,
+    compare_scores,
     objective_of,
     objective_value,
+    score_of,
 )
 from graphsched.problems.workflow.mdp.state import Timing, copy_timing, makespan_and_footprint
+from graphsched.problems.workflow.mdp.waiting import remove_needless_waits
 from graphsched.problems.workflow.solvers.encoding import (
     EncodedSchedule,
+    VmLoads,
     copy_schedule,
     decode,
     duplicate_timing,
     encode,
+    new_vm_loads,
 )
 from graphsched.problems.workflow.solvers.green_heft import green_heft
 from graphsched.problems.workflow.solvers.moves import apply_random_move
@@ -59,6 +67,8 @@ _LATENESS_PENALTY = 20.0
 """The cost of being late by as long as the makespan's limit."""
 _RETURN_TO_BEST_AT = 0.85
 """After this share of the budget, the search goes back to the best schedule seen, to improve on that."""
+_DESCEND_AT = 0.96
+"""If time costs nothing, the final descent begins after this share of the budget."""
 _ROUNDS = 100
 """The budget is spent in about this many rounds, each at one temperature."""
 _LEAST_MOVES = 16
@@ -82,9 +92,11 @@ class _AnnealingArrays(NamedTuple):
     best: Timing
     """The best schedule of all rounds."""
     best_score: np.ndarray
-    """[2]: its lateness in seconds and its objective."""
-    vm_end_s: np.ndarray
-    """[VMs]: the end of each VM's last task in `trial`."""
+    """[3]: the fields of its `Score`."""
+    loads: VmLoads
+    """What `trial` takes of the VMs, with the `end_s` of each one's last task."""
+    tie_cost_per_s: float
+    """A cost of the makespan that is so small that it only breaks ties."""
     stream: np.ndarray
     """[1] record: the state of the random numbers that `draw` gives."""
 
@@ -99,21 +111,27 @@ def _evaluate_trial(
 ) -> float:
     """Decode the trial from a position on, keep it if it is the best so far, and return its cost."""
     trial, best_score = annealing.trial, annealing.best_score
-    makespan_s, footprint = decode(arrays, trial, first_changed, annealing.current.timing, annealing.vm_end_s)
-    lateness_s, value = lateness_and_value(objective, makespan_s, footprint)
-    if (lateness_s, value) < (best_score[0], best_score[1]):
-        best_score[0], best_score[1] = lateness_s, value
+    makespan_s, footprint = decode(arrays, trial, first_changed, annealing.current.timing, annealing.loads)
+    score, best = (
+        score_of(objective, makespan_s, footprint),
+        Score(best_score[0], best_score[1], best_score[2]),
+    )
+    if compare_scores(score, best) < 0:
+        # A tie keeps the lower value, so that a long run of ties cannot add up to a loss.
+        value = min(score.value, best.value) if score.lateness_s == best.lateness_s else score.value
+        best_score[0], best_score[1], best_score[2] = score.lateness_s, value, makespan_s
         copy_timing(trial.timing, annealing.best)
 
     power_sum = 0.0
-    for end_s in annealing.vm_end_s:
+    for end_s in annealing.loads.end_s:
         power_sum += (end_s / max(makespan_s, 1e-300)) ** _MEAN_EXPONENT
     # `arrays.host` has an entry for each VM.
     relative_mean_end = (power_sum / len(arrays.host)) ** (1 / _MEAN_EXPONENT)
     smoothed_makespan_s = makespan_s * (1 - smoothing + smoothing * relative_mean_end)
     # `limit_s` is the limit of the makespan. The tiny floors here and above prevent a division by 0.
-    penalty = _LATENESS_PENALTY * lateness_s / max(objective.limit_s, 1e-9)
-    return objective_value(objective, smoothed_makespan_s, footprint) + penalty
+    penalty = _LATENESS_PENALTY * score.lateness_s / max(objective.limit_s, 1e-9)
+    tie_break = annealing.tie_cost_per_s * smoothed_makespan_s
+    return objective_value(objective, smoothed_makespan_s, footprint) + penalty + tie_break
 
 
 @kernel
@@ -153,40 +171,45 @@ def search(instance: Instance, start: Timing, budget: Budget, rng: np.random.Gen
     """
     arrays, objective = arrays_of(instance), objective_of(instance)
 
-    def score(timing: Timing) -> tuple[float, float]:
-        return lateness_and_value(objective, *makespan_and_footprint(arrays, timing))
+    def score(timing: Timing) -> Score:
+        return score_of(objective, *makespan_and_footprint(arrays, timing))
 
-    baseline = green_heft(instance, Budget(_GREEN_HEFT_SHARE * budget.seconds))
-    best = duplicate_timing(min(start, baseline, key=score))
+    def tidied(timing: Timing) -> Timing:
+        if objective.may_wait:  # This holds under a deadline, where a task may wait for a cleaner hour.
+            remove_needless_waits(arrays, timing)
+        return timing
+
+    best = tidied(duplicate_timing(start))
+    baseline = tidied(green_heft(instance, Budget(_GREEN_HEFT_SHARE * budget.seconds)))
+    if compare_scores(score(baseline), score(best)) < 0:
+        best = baseline
     if heft_of(instance).makespan_s == 0:  # No task takes any time, so there is nothing to improve.
         return best
     best_score = np.array(score(best))
     objective_per_task = best_score[1] / len(best.vm)
+    tie_cost_per_s = EQUAL_COST / max(best_score[2], 1e-9)
     stream = rng.integers(2**63, size=1).view(record("random"))
-    current, moves, has_returned_to_best = best, _LEAST_MOVES, False
-    moves_done = 0
+    current, moves, moves_done, loads = best, _LEAST_MOVES, 0, new_vm_loads(arrays)
+    has_returned_to_best = is_descending = False
     while (budget_used := budget.spent(moves_done)) < 1:
         if budget.iterations is not None:
             moves = max(_LEAST_MOVES, min(budget.iterations // _ROUNDS, _MOST_TASK_UPDATES // len(best.vm)))
             moves = min(moves, budget.iterations - moves_done)
         if budget_used > _RETURN_TO_BEST_AT and not has_returned_to_best:
             current, has_returned_to_best = best, True
+        if budget_used > _DESCEND_AT and objective.cost_per_s == 0 and not is_descending:
+            current, is_descending = tidied(best), True
+            best_score[:] = score(best)
         # Encoding sorts the tasks by start again, so that tasks near in the order stay near in time.
-        annealing = _AnnealingArrays(
-            # `may_wait` holds under a deadline, where a task may wait for a cleaner hour.
-            current=encode(arrays, current, objective.may_wait),
-            trial=encode(arrays, current, objective.may_wait),
-            best=best,
-            best_score=best_score,
-            vm_end_s=np.zeros(len(arrays.host)),
-            stream=stream,
-        )
+        encoded = encode(arrays, current, objective.may_wait)
+        trial = deepcopy(encoded)
+        annealing = _AnnealingArrays(encoded, trial, best, best_score, loads, tie_cost_per_s, stream)
         cooling = (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** budget_used
-        temperature = objective_per_task * _FIRST_TEMPERATURE * cooling
+        temperature = 0.0 if is_descending else objective_per_task * _FIRST_TEMPERATURE * cooling
         round_began_s = clock()
         _anneal(arrays, objective, annealing, moves, temperature, _FIRST_SMOOTHING * (1 - budget_used))
         current, moves_done = annealing.current.timing, moves_done + moves
         round_s = min(budget.seconds / _ROUNDS, _LONGEST_ROUND_S)
         moves_per_round = int(moves * round_s / max(clock() - round_began_s, 1e-9))
         moves = max(_LEAST_MOVES, min(_MOST_GROWTH * moves, moves_per_round))
-    return best
+    return tidied(best)

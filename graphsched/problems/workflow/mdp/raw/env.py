@@ -2,7 +2,7 @@
 
 Observation: First every ready task, which is one whose parents are all placed. If there is only one, this
     decision is skipped. Then every VM that fits the chosen task, with live edges from the task's children.
-Action: A task, and then its VM. The task takes the first gap there that holds it, and never waits for a
+Action: A task, and then its VM. The task takes the first room there that holds it, and never waits for a
     cleaner hour. A placement after which HEFT would miss the deadline, or outlast the carbon data, is
     replaced by HEFT's.
 Reward: At the last step, minus the objective. Before that, 0.
@@ -115,7 +115,7 @@ def _step(episodes: List[RawEpisode], choices: np.ndarray, pending: _Pending) ->
             pending.candidate_count[index] = progress.ready_count
         else:
             pending.role[index], pending.candidate_count[index] = VM_ROLE, 0
-            # `duration_s` [tasks, VMs] is infinite where the task does not fit the VM's memory.
+            # `duration_s` [tasks, VMs] is infinite where the task does not fit the VM.
             for duration_s in episode.arrays.duration_s[task]:
                 pending.candidate_count[index] += duration_s < np.inf
             pending.child_count[index] = children.offsets[task + 1] - children.offsets[task]

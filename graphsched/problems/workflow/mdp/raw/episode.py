@@ -58,7 +58,7 @@ class Scales(NamedTuple):
 def scales_of(instance: Instance) -> Scales:
     """Return the units of an instance. Each is positive, even if no task has any work."""
     arrays, heft, objective = arrays_of(instance), heft_of(instance), policy_objective_of(instance)
-    # `duration_s` [tasks, VMs] is infinite where a task does not fit a VM's memory.
+    # `duration_s` [tasks, VMs] is infinite where a task does not fit a VM.
     mean_duration_s = arrays.duration_s.mean(axis=1, where=np.isfinite(arrays.duration_s))
     span_s, total_work_mi = heft.makespan_s or 1.0, float(arrays.work_mi.sum()) or 1.0
     # The objective's `cost_per_s` is (1 - w) / M0, and its `cost_per_footprint` is w / F0. If HEFT misses the
@@ -81,7 +81,7 @@ PROGRESS = record("ready_count chosen_task", "work_done makespan_s footprint ser
 - ready_count: how many tasks are ready and not placed; 0 once the episode has ended.
 - chosen_task: the task that is waiting for its VM, or NO_TASK.
 - work_done: the placed share of all the work.
-- makespan_s, footprint: those of the placed tasks.
+- makespan_s, footprint: those of the placed tasks. The makespan includes the reservations.
 - serial_left_s: how long the unplaced tasks could take if each ran alone, after its arrival and transfers.
 """
 
@@ -114,12 +114,13 @@ class RawEpisode(NamedTuple):
 def new_episode(arrays: InstanceArrays, scales: Scales, limit_s: float, heft_order: np.ndarray) -> RawEpisode:
     """Return an episode with no task placed."""
     # `parents` and `children` hold the edges by task: their `offsets`, the `task` at the other end, and the
-    # `transfer_s` that the data takes between two hosts. No task may start before its `arrival_s`.
+    # `transfer_s` that the data takes between two hosts. A task can be on any host at its
+    # `arrival_elsewhere_s`.
     tasks, parents = len(arrays.work_mi), arrays.parents
     unplaced_parents = parents.offsets[1:] - parents.offsets[:-1]
     progress, ready, serial_s = np.zeros(1, PROGRESS), np.empty(tasks, np.int64), np.empty(tasks)
     for task in range(tasks):
-        serial_s[task] = arrays.arrival_s[task] + scales.mean_duration_s[task]
+        serial_s[task] = arrays.arrival_elsewhere_s[task] + scales.mean_duration_s[task]
         for edge in range(parents.offsets[task], parents.offsets[task + 1]):
             serial_s[task] += parents.transfer_s[edge]
         # Past the limit its size no longer matters, and a huge term would swallow the others in the sum.
@@ -128,6 +129,7 @@ def new_episode(arrays: InstanceArrays, scales: Scales, limit_s: float, heft_ord
         if unplaced_parents[task] == 0:
             ready[progress[0].ready_count] = task
             progress[0].ready_count += 1
+    progress[0].makespan_s = arrays.reserved_until_s
     progress[0].chosen_task = ready[0] if progress[0].ready_count == 1 else NO_TASK
     state, trial_state = empty_state(arrays), empty_state(arrays)
     return RawEpisode(
@@ -137,7 +139,7 @@ def new_episode(arrays: InstanceArrays, scales: Scales, limit_s: float, heft_ord
 
 @inline
 def fitting_vm(arrays: InstanceArrays, task: int, position: int) -> int:
-    """Return the VM at this position among those with enough memory for the task."""
+    """Return the VM at this position among those that fit the task."""
     vm = -1
     while position >= 0:
         vm += 1

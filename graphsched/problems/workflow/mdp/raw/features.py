@@ -20,9 +20,10 @@ from graphsched.core.features import Features
 from graphsched.core.numeric import squash
 from graphsched.problems.workflow.mdp.intensity import mean_intensity
 from graphsched.problems.workflow.mdp.raw.episode import RawEpisode
+from graphsched.problems.workflow.mdp.resources import idle_before_s
 from graphsched.problems.workflow.mdp.state import (
-    GAP_START,
-    find_gap,
+    demand_of,
+    earliest_start_s,
     ready_on_best_host_s,
     ready_on_host_s,
 )
@@ -48,7 +49,7 @@ class _DecisionFeatures(NamedTuple):
     makespan_in_span: float
     """The makespan so far, over the span."""
     ready_tasks_per_vm: float
-    """The number of ready tasks over the number of VMs."""
+    """The number of ready tasks over how many tasks the VMs can run at once."""
 
 
 class _VmOptionFeatures(NamedTuple):
@@ -67,7 +68,7 @@ class _VmOptionFeatures(NamedTuple):
     end_after_makespan: float
     """Its end minus the makespan so far."""
     idle_before: float
-    """How long the VM would stand idle before it."""
+    """How long the cores that it takes would stand idle before it, on average."""
     objective_rise_over_best: float
     """How much more it raises the objective so far than on the VM where that rises least."""
     cost_over_best: float
@@ -121,12 +122,12 @@ def _write_squashed(row: np.ndarray, group: tuple[float, ...]) -> None:
 @hot
 def write_context(episode: RawEpisode, row: np.ndarray) -> None:
     """Write the features that all candidates of the episode's decision share."""
-    # `ready_count` is the number of ready tasks, and `arrays.host` [VMs] is each VM's host.
+    # `ready_count` is the number of ready tasks, and `slots` how many tasks the VMs can run at once.
     progress = episode.progress[0]
     group = _DecisionFeatures(
         work_done=2 * progress.work_done,
         makespan_in_span=progress.makespan_s / episode.scales.span_s,
-        ready_tasks_per_vm=progress.ready_count / len(episode.arrays.host),
+        ready_tasks_per_vm=progress.ready_count / episode.arrays.slots,
     )
     _write_squashed(row, group)
 
@@ -156,23 +157,19 @@ def write_ready_tasks(
 
 @hot
 def write_outcomes(episode: RawEpisode, nodes: np.ndarray, outcomes: np.ndarray) -> None:
-    """Fill a row for every VM that fits the chosen task, which would take the first gap that holds it."""
+    """Fill a row for every VM that fits the chosen task, which would take the first room that holds it."""
     # `chosen_task` is the task that waits for its VM.
     arrays, state, task, row = episode.arrays, episode.state, episode.progress[0].chosen_task, 0
     for vm in range(len(arrays.host)):
         duration_s, host = arrays.duration_s[task, vm], arrays.host[vm]
-        if duration_s == np.inf:  # The task does not fit the VM's memory.
+        if duration_s == np.inf:  # The task does not fit the VM.
             continue
-        start_s = free_s = ready_on_host_s(state, task, host)
-        if duration_s > 0:  # A task of no duration occupies no VM.
-            # `gaps_s` holds each VM's idle intervals, and `find_gap` picks the first with room for the task.
-            free_s = state.gaps_s[vm, find_gap(state, vm, start_s, duration_s), GAP_START]
-            start_s = max(start_s, free_s)
+        start_s = earliest_start_s(arrays, state, task, vm)
         # The host's mean footprint per kWh while the task runs.
         intensity = mean_intensity(arrays.curves, host, start_s, start_s + duration_s)
         nodes[row, 0], nodes[row, 1] = task, vm
         outcomes[row, START_S], outcomes[row, END_S] = start_s, start_s + duration_s
-        outcomes[row, IDLE_S] = start_s - free_s
+        outcomes[row, IDLE_S] = idle_before_s(state.profiles, vm, demand_of(arrays, task, vm), start_s)
         # `kwh_per_mi` is the energy of a unit of work, and `per_footprint_rate` divides by HEFT's mean.
         outcomes[row, CARBON_RATE] = arrays.kwh_per_mi[host] * intensity * episode.scales.per_footprint_rate
         row += 1

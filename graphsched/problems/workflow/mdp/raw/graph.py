@@ -5,7 +5,9 @@ and an edge appears from its VM to each child that still waits for its data.
 
 Times are in units of the mean task duration. The span is HEFT's makespan, the objective's own scale of time.
 A VM's carbon rate is the carbon (or energy) of a unit of work on its host, over the mean in HEFT's schedule.
-The constant factors and offsets only bring the features to a similar spread.
+Its speed is that of one core. The slots are how many tasks of the mean number of cores the VMs can run at
+once: without cores, the number of VMs. The constant factors and offsets only bring the features to a similar
+spread.
 """
 
 import numpy as np
@@ -28,7 +30,8 @@ from graphsched.problems.workflow.mdp.raw.features import (
     READY_TASK_FEATURES,
     VM_OPTION_FEATURES,
 )
-from graphsched.problems.workflow.mdp.state import GAP_START, ON_CRITICAL_HOST, State, idle_footprint
+from graphsched.problems.workflow.mdp.resources import Profiles, booked_until_s
+from graphsched.problems.workflow.mdp.state import ON_CRITICAL_HOST, State, idle_footprint
 
 _WINDOWS = ((0.0, 0.3), (0.3, 0.6), (0.6, 1.0), (1.0, 1.5), (1.5, 3.0))
 """The stretches of time, in spans, in which a VM's carbon rate is a feature."""
@@ -37,10 +40,10 @@ _MAX_VM_NEIGHBOURS = 48
 
 _TOTALS = Features.raw(
     carbon_weight="The weight of carbon in the objective.",
-    load_in_span="How long all the work would keep all VMs busy, over the span.",
+    load_in_span="How long all the work would keep all cores busy, over the span.",
     unit_in_span="The mean task duration over the span.",
-    tasks_per_vm="The logarithm of the number of tasks for each VM.",
-    inverse_vms="1 / the number of VMs.",
+    tasks_per_vm="The logarithm of the number of tasks for each slot.",
+    inverse_vms="1 / the number of slots.",
     idle_cost="What the hosts' idle power adds to the objective in one span.",
     no_insertion="1 if a task may not fill an idle gap.",
 )
@@ -50,16 +53,16 @@ _TASK_FEATURES = Features.join(
         log_duration="The logarithm of that duration, which tells short tasks apart.",
         duration_in_span="That duration over the span.",
         release_in_span="When it has arrived and has the data of its placed parents, over the span.",
-        memory="The memory that it needs, over that of the largest VM.",
+        memory="Its share of the largest VM: its memory or, if that is more, its cores beyond the first.",
     ),
     _TOTALS,
 )
 _VM_FEATURES = Features.join(
     Features.raw(
-        speed_share="Its share of the speed of all VMs.",
-        log_speed="The logarithm of the mean tasks that it does in a unit of time.",
+        speed_share="The speed of all its cores, over that of all VMs.",
+        log_speed="The logarithm of the mean tasks that one core does in a unit of time.",
         memory="Its memory, over that of the largest VM.",
-        free_in_span="When its last task ends, over the span.",
+        free_in_span="When its cores' last tasks end, on average, over the span.",
         log_carbon_rate="The logarithm of its mean carbon rate during the first span.",
         **{
             f"carbon_change_{index}": f"The same from {start:g} to {end:g} spans, less `log_carbon_rate`."
@@ -129,16 +132,27 @@ def _idle_footprint(arrays: InstanceArrays, span_s: float) -> float:
     return idle_footprint(arrays, span_s)
 
 
+@kernel
+def _free_times_s(profiles: Profiles) -> np.ndarray:
+    """Return [VMs]: the mean over each VM's cores of the time from which they stay free."""
+    free_s = np.empty(len(profiles.count))
+    for vm in range(len(free_s)):
+        free_s[vm] = booked_until_s(profiles, vm, 0.0)
+    return free_s
+
+
 def _totals(instance: Instance, speeds: np.ndarray) -> dict[str, float]:
     arrays, scales = arrays_of(instance), scales_of(instance)
-    # `duration_s` is [tasks, VMs]. `span_s` is the span, and `unit_s` the mean task duration.
-    (tasks, vms), span = arrays.duration_s.shape, scales.span_s / scales.unit_s
+    # `span_s` is the span, and `unit_s` the mean task duration.
+    tasks, span = len(arrays.work_mi), scales.span_s / scales.unit_s
+    # A task counts by its cores, and by how long it holds them.
+    mean_cores = np.average(arrays.cores, weights=scales.mean_duration_s + 1e-9 * scales.unit_s)
     return {
         "carbon_weight": 4 * scales.carbon_weight - 2.5,
-        "load_in_span": min(tasks / speeds.sum() / span, 2.0),
+        "load_in_span": min(tasks * mean_cores / (speeds @ arrays.vm_cores) / span, 2.0),
         "unit_in_span": 3 / max(span, 1.0),
-        "tasks_per_vm": squash(np.log(tasks / vms) / 2 - 1, 2.0),
-        "inverse_vms": 4 / vms,
+        "tasks_per_vm": squash(np.log(tasks / arrays.slots) / 2 - 1, 2.0),
+        "inverse_vms": 4 / arrays.slots,
         # `footprint_cost` over the tasks is what a unit of footprint adds to the objective.
         "idle_cost": 2 * _idle_footprint(arrays, scales.span_s) * scales.footprint_cost / tasks,
         "no_insertion": float(not arrays.insertion),
@@ -146,7 +160,7 @@ def _totals(instance: Instance, speeds: np.ndarray) -> dict[str, float]:
 
 
 def _speeds(instance: Instance) -> np.ndarray:
-    """Return how many mean tasks each VM does in a unit of time."""
+    """Return how many mean tasks one core of each VM does in a unit of time."""
     workflow, scales = instance.workflow, scales_of(instance)
     if workflow.duration_s is not None:  # The file states durations [tasks, VMs], in place of speeds.
         return 1 / np.maximum(workflow.duration_s.mean(axis=0) / scales.unit_s, 1e-3)
@@ -181,12 +195,13 @@ def build_graph(instance: Instance) -> Graph:
     duration = scales.mean_duration_s / scales.unit_s  # [tasks]: the mean over the VMs that fit each.
     # A VM of unlimited memory counts as having a petabyte, so that ratios stay finite.
     vm_memory_mb = np.array([min(vm.memory_mb, 1e9) for vm in instance.cluster.vms]) + 1e-9
+    extra_cores_share = (arrays.cores - 1) / arrays.vm_cores.max()
     task_features = _TASK_FEATURES.stack(
         duration=np.log1p(duration),
         log_duration=np.log(duration + 0.02) / 2,
         duration_in_span=np.minimum(scales.mean_duration_s / scales.span_s, 2.0),
         release_in_span=arrays.arrival_s / scales.span_s,
-        memory=np.minimum(instance.workflow.memory_mb / vm_memory_mb.max(), 1.0),
+        memory=np.clip(instance.workflow.memory_mb / vm_memory_mb.max(), extra_cores_share, 1.0),
         **totals,
     )
 
@@ -196,10 +211,10 @@ def build_graph(instance: Instance) -> Graph:
     rates = intensities * arrays.kwh_per_mi[:, None] * scales.per_footprint_rate
     log_rate, *window_log_rates = np.log(rates[arrays.host] + 0.01).T
     vm_features = _VM_FEATURES.stack(
-        speed_share=speeds / speeds.sum(),
+        speed_share=speeds * arrays.vm_cores / (speeds @ arrays.vm_cores),
         log_speed=np.log(speeds),
         memory=vm_memory_mb / vm_memory_mb.max(),
-        free_in_span=0.0,
+        free_in_span=_free_times_s(arrays.reserved) / scales.span_s,
         log_carbon_rate=log_rate,
         **{f"carbon_change_{index}": 3 * (each - log_rate) for index, each in enumerate(window_log_rates, 1)},
         **totals,
@@ -244,8 +259,7 @@ def state_graph(instance: Instance, state: State) -> tuple[Graph, np.ndarray]:
     now_s = np.delete(release_s, precedes.pairs[1]).min()
     longest_s = LONGEST_TIME * scales.unit_s
     release_s = np.clip(release_s - now_s, 0, longest_s)
-    # `gaps_s` holds each VM's `gap_count` idle intervals. The last begins when the VM's last task ends.
-    free_s = state.gaps_s[np.arange(len(state.gap_count)), state.gap_count - 1, GAP_START]
+    free_s = _free_times_s(state.profiles)
     task_features, vm_features = whole.nodes["task"][tasks], whole.nodes["vm"].copy()
     task_features[:, _TASK_FEATURES.names.index("release_in_span")] = release_s / scales.span_s
     vm_features[:, _VM_FEATURES.names.index("free_in_span")] = (

@@ -53,7 +53,7 @@ class CapacityIntervals(NamedTuple):
 
 
 def capacity_intervals(arrays: InstanceArrays, vm_mips: np.ndarray) -> CapacityIntervals:
-    """Return the intervals of an instance whose VMs have the speeds `vm_mips` [VMs]."""
+    """Return the intervals of an instance whose VMs have the speeds `vm_mips` [VMs], on all their cores."""
     curves = arrays.curves
     closing_rows = curves.offsets[1:] - 1  # A curve's last row only marks the end of its last step.
     rows = np.delete(np.arange(len(curves.value)), closing_rows)

@@ -3,8 +3,8 @@
 It treats work as divisible and places no task. There are three steps:
 
 1. Running every task as late as possible on unlimited VMs cuts the schedule into phases, in each of which a
-   fixed number of tasks run. That number, but at most the number of VMs, is the phase's width.
-2. For each width, one subset of the VMs does work at the least cost in time and carbon together.
+   fixed set of tasks run. They can use only so many cores, in all and of each VM, which makes a load.
+2. For each load, one subset of the cores does work at the least cost in time and carbon together.
 3. The subsets give each phase a duration and a cost, and so each task its tail: the time that it should leave
    for all that follows it.
 
@@ -16,9 +16,9 @@ In `InstanceArrays`, `duration_s` [tasks, VMs] is infinite where a task does not
 each VM's host. `parents` and `children` hold the edges by task: their `offsets`, the `task` at the other end,
 and the `transfer_s` that the data takes between two hosts.
 
-`parallelism_profile` gives each phase's `work` and number of `running` tasks, from the last phase to the
-first, and the phase that each task ends with (`end_index`). `best_vm_subsets` gives each width's `member`
-VMs, `speed` and `cost_rate`. `time_price_within_limit` raises the cost of a second until those subsets keep
+`parallelism_profile` gives each phase's `work` and number of `running` cores, from the last phase to the
+first, and the phase that each task ends with (`end_index`). `best_vm_subsets` gives each load's `cores`,
+`speed` and `cost_rate`. `time_price_within_limit` raises the cost of a second until those subsets keep
 the makespan's limit. `fill_cleanest` does all the work in the cleanest hours of any host, and also returns
 the footprint per MI of the dirtiest that it needs. The objective's `may_wait` holds under a deadline.
 """
@@ -40,6 +40,7 @@ from graphsched.problems.workflow.mdp.relaxation.profile import (
     parallelism_profile,
     sum_over_later_phases,
 )
+from graphsched.problems.workflow.mdp.relaxation.usable_cores import Loads, loads_of
 from graphsched.problems.workflow.mdp.relaxation.vm_subsets import (
     VmSubsets,
     best_vm_subsets,
@@ -61,10 +62,12 @@ class TaskEstimates(NamedTuple):
 
     work_share: np.ndarray
     """Its work over that of all tasks."""
+    length: np.ndarray
+    """The work share of one of its cores."""
     work_done_by_end: np.ndarray
     """The work of all phases up to its end."""
     parallelism: np.ndarray
-    """The mean number of running tasks in its phases."""
+    """The mean number of cores in use in its phases."""
     cost_rate: np.ndarray
     """The mean cost rate of its phases."""
     carbon_rate: np.ndarray
@@ -76,11 +79,11 @@ class TaskEstimates(NamedTuple):
     transfer_tail_s: np.ndarray
     """How much longer that path is if every edge takes its transfer time."""
     slack: np.ndarray
-    """1 - the longest path through it over the critical path, both measured in work."""
+    """1 - the longest path through it over the critical path, both measured in lengths."""
     critical_child_edge: np.ndarray
     """int64: its edge in `InstanceArrays.children` of greatest transfer time plus HEFT rank, or -1."""
     ineligible_share: np.ndarray
-    """The load share of the VMs whose memory it does not fit."""
+    """The load share of the VMs that it does not fit."""
     serial_s: np.ndarray
     """Its shortest duration plus its longest incoming transfer: the most that it adds to HEFT's makespan."""
 
@@ -89,8 +92,12 @@ class FluidRelaxation(NamedTuple):
     """The estimates for one instance."""
 
     tasks: TaskEstimates
+    mean_length: float
+    """The mean of the tasks' lengths."""
     speed: np.ndarray
-    """[VMs]: work per second."""
+    """[VMs]: work per second, on one core."""
+    capacity: np.ndarray
+    """[tasks, VMs]: work per second, on all the VM's cores that the task's phases can use."""
     carbon_rate: np.ndarray
     """[VMs]: at the mean intensity over the horizon."""
     load_share: np.ndarray
@@ -98,7 +105,7 @@ class FluidRelaxation(NamedTuple):
     scarcity: np.ndarray
     """[VMs]: the relative excess of demand over load share, which comes from tasks that fit few other VMs."""
     serial_cost_rate: np.ndarray
-    """[hosts]: the cost rate of the host's best VM, if no other VM runs meanwhile."""
+    """[hosts]: the cost rate of the host's best VM, if it runs all tasks, one after another."""
     optimistic_cost: np.ndarray
     """[tasks, hosts]: the least cost of the costliest path after a task that runs on that host."""
     time_price: float
@@ -129,29 +136,24 @@ def _footprint_per_mi(arrays: InstanceArrays, boundaries_s: np.ndarray) -> np.nd
 
 @kernel
 def _optimistic_costs(
-    arrays: InstanceArrays,
-    order: np.ndarray,
-    work_share: np.ndarray,
-    cost_rate: np.ndarray,
-    time_price: float,
+    arrays: InstanceArrays, order: np.ndarray, cost: np.ndarray, time_price: float
 ) -> np.ndarray:
     """Return the optimistic cost table (OCT) of PEFT (Arabnejad and Barbosa 2014), with carbon in its costs.
 
         OCT(task, host) = max over children of min over hosts h of
-            work(child) * cost_rate(h) + OCT(child, h) + (time_price * transfer time, unless h is host)
+            cost(child, h) + OCT(child, h) + (time_price * transfer time, unless h is host)
 
-    It is optimistic because no task ever waits for a VM. The result is [tasks, hosts].
+    It is optimistic because no task ever waits for a VM. Both `cost` and the result are [tasks, hosts].
     """
-    hosts, children = len(cost_rate), arrays.children
-    table = np.zeros((len(work_share), hosts))
+    hosts, children, table = cost.shape[1], arrays.children, np.zeros(cost.shape)
     for task in order[::-1]:
         for edge in range(children.offsets[task], children.offsets[task + 1]):
             child, cost_if_moved = children.task[edge], np.inf
             for host in range(hosts):
-                cost_if_moved = min(cost_if_moved, work_share[child] * cost_rate[host] + table[child, host])
+                cost_if_moved = min(cost_if_moved, cost[child, host] + table[child, host])
             cost_if_moved += time_price * children.transfer_s[edge]
             for host in range(hosts):
-                cost_if_kept = work_share[child] * cost_rate[host] + table[child, host]
+                cost_if_kept = cost[child, host] + table[child, host]
                 table[task, host] = max(table[task, host], min(cost_if_moved, cost_if_kept))
     return table
 
@@ -166,7 +168,8 @@ def _work_shares_and_speeds(instance: Instance, heft_makespan_s: float) -> tuple
         # The small constant keeps the speed finite for a column of zeros.
         work, speed = table_s.mean(axis=1), (table_s.mean() + 1e-9) / (table_s.mean(axis=0) + 1e-9)
     if work.sum() == 0:
-        return np.full(len(work), 1 / len(work)), speed / speed.sum() / heft_makespan_s
+        return np.full(len(work), 1 / len(work)), speed / (speed @ instance.vm_cores) / heft_makespan_s
+    work = work * instance.task_cores
     return work / work.sum(), speed / work.sum()
 
 
@@ -183,7 +186,7 @@ def _critical_child_edges(arrays: InstanceArrays, rank_s: np.ndarray) -> np.ndar
 def _task_estimates(
     instance: Instance,
     profile: ParallelismProfile,
-    phase_width: np.ndarray,
+    loads: Loads,
     subsets: VmSubsets,
     eligible_share: np.ndarray,
     time_price: float,
@@ -192,7 +195,7 @@ def _task_estimates(
     """Sum up the phases for each task."""
     arrays, heft = arrays_of(instance), heft_of(instance)
     # `heft.order` has every task after its parents, and `rank_s` is the longest path from a task on.
-    phase_speed, phase_cost_rate = subsets.speed[phase_width], subsets.cost_rate[phase_width]
+    phase_speed, phase_cost_rate = subsets.speed[loads.of_phase], subsets.cost_rate[loads.of_phase]
     shortest_s = arrays.duration_s.min(axis=1)
     least_tail_s = longest_path_after(arrays, heft.order, shortest_s)
     tail_with_transfers_s = longest_path_after(arrays, heft.order, shortest_s, with_transfers=True)
@@ -204,6 +207,7 @@ def _task_estimates(
     return TaskEstimates(
         # `task_work` holds the work shares, and `mean_during_tasks` averages over each task's phases.
         work_share=profile.task_work,
+        length=profile.task_length,
         work_done_by_end=1 - sum_over_later_phases(profile.work)[profile.end_index],
         parallelism=profile.mean_during_tasks(profile.running.astype(float)),
         cost_rate=profile.mean_during_tasks(phase_cost_rate),
@@ -219,10 +223,46 @@ def _task_estimates(
 
 
 def _least_on_each_host(arrays: InstanceArrays, vm_values: np.ndarray) -> np.ndarray:
-    """Return the least value among each host's VMs. A host with no VM gets the greatest of all."""
-    host_values = np.full(len(arrays.kwh_per_mi), vm_values.max())
-    np.minimum.at(host_values, arrays.host, vm_values)
+    """Return [..., hosts]: the least of `vm_values` [..., VMs] on each. With no VM, the greatest of all."""
+    host_values = vm_values.max(axis=-1, keepdims=True).repeat(len(arrays.kwh_per_mi), axis=-1)
+    for host in np.unique(arrays.host):
+        host_values[..., host] = vm_values[..., arrays.host == host].min(axis=-1)
     return host_values
+
+
+def _costs_alone(
+    arrays: InstanceArrays,
+    tasks: TaskEstimates,
+    speed: np.ndarray,
+    carbon_rate: np.ndarray,
+    time_price: float,
+) -> np.ndarray:
+    """Return [tasks, hosts]: the cost of a task's time and carbon on the host's best VM with enough cores."""
+    cost = tasks.length[:, None] * (time_price / speed) + tasks.work_share[:, None] * carbon_rate
+    has_the_cores = arrays.cores[:, None] <= arrays.vm_cores
+    return _least_on_each_host(arrays, np.where(has_the_cores, cost, cost.max(axis=1, keepdims=True)))
+
+
+def _time_price_and_makespan(
+    instance: Instance,
+    loads: Loads,
+    speed: np.ndarray,
+    carbon_rate: np.ndarray,
+    cost_per_s: float,
+    horizon_s: float,
+) -> tuple[float, float]:
+    """Return the price of a second, given its cost in the objective, and the makespan at that price."""
+    reserved_until_s, heft_end_s = arrays_of(instance).reserved_until_s, heft_of(instance).timing.end_s.max()
+
+    def within(least_price: float, limit_s: float) -> tuple[float, float]:
+        return time_price_within_limit(loads, speed, carbon_rate, least_price, limit_s, heft_end_s or 1.0)
+
+    least_price = _LEAST_COST / horizon_s
+    time_price, makespan_s = within(max(cost_per_s, least_price), policy_objective_of(instance).limit_s)
+    if makespan_s < reserved_until_s:
+        # Ending before the last reservation gains nothing, so time needs only the price that ends with it.
+        return min(time_price, within(least_price, reserved_until_s)[0]), reserved_until_s
+    return time_price, makespan_s
 
 
 @per_instance
@@ -248,38 +288,37 @@ def relaxation_of(instance: Instance) -> FluidRelaxation:
 
     # Step 1: the phases.
     profile = parallelism_profile(arrays, heft.order, work_share)
-    phase_width = np.clip(profile.running, 1, vms)
-    work_by_width = np.bincount(phase_width, profile.work, minlength=vms + 1)
+    loads = loads_of(arrays, profile)
 
     # Step 2: the price of time, and the best VMs at that price.
     # This is the first value of each host's curve. `idle_kwh_per_s` is 0 unless idle power counts.
     first_intensity = arrays.curves.value[arrays.curves.offsets[:-1]]
     idle_cost_per_s = (objective.cost_per_footprint * arrays.idle_kwh_per_s) @ first_intensity
     cost_per_s = objective.cost_per_s + idle_cost_per_s
-    least_time_price = max(cost_per_s, _LEAST_COST / horizon_s)
-    time_price, makespan_s = time_price_within_limit(
-        work_by_width, speed, carbon_rate, least_time_price, objective.limit_s, heft_makespan_s
+    time_price, makespan_s = _time_price_and_makespan(
+        instance, loads, speed, carbon_rate, cost_per_s, horizon_s
     )
-    subsets = best_vm_subsets(speed, carbon_rate, time_price)
-    load_share = (work_by_width / subsets.speed) @ subsets.member * speed
+    subsets = best_vm_subsets(loads, speed, carbon_rate, time_price)
+    load_share = (loads.work / subsets.speed) @ subsets.cores * speed
 
     # Step 3: what follows for the tasks and the hosts.
     fits = np.isfinite(arrays.duration_s)
     eligible_share = np.minimum(fits @ (load_share + _LOAD_SMOOTHING / vms) / (1 + _LOAD_SMOOTHING), 1.0)
-    tasks = _task_estimates(instance, profile, phase_width, subsets, eligible_share, time_price, makespan_s)
-    serial_cost_rate = _least_on_each_host(arrays, time_price / speed + carbon_rate)
-    intervals = capacity_intervals(arrays, speed * total_mi)
+    tasks = _task_estimates(instance, profile, loads, subsets, eligible_share, time_price, makespan_s)
+    usable_cores = profile.mean_during_tasks(loads.usable_cores.T[:, loads.of_phase]).T
+    costs_alone = _costs_alone(arrays, tasks, speed, carbon_rate, time_price)
+    intervals = capacity_intervals(arrays, speed * arrays.vm_cores * total_mi)
     _, marginal_per_mi = intervals.fill_cleanest(total_mi, horizon_s if objective.may_wait else makespan_s)
     return FluidRelaxation(
         tasks=tasks,
+        mean_length=float(tasks.length.mean()),
         speed=speed,
+        capacity=np.ascontiguousarray(usable_cores * speed),
         carbon_rate=carbon_rate,
         load_share=load_share,
         scarcity=(work_share / eligible_share) @ fits - 1,
-        serial_cost_rate=serial_cost_rate,
-        optimistic_cost=_optimistic_costs(
-            arrays, heft.order, work_share, serial_cost_rate, float(time_price)
-        ),
+        serial_cost_rate=_least_on_each_host(arrays, time_price * tasks.length.sum() / speed + carbon_rate),
+        optimistic_cost=_optimistic_costs(arrays, heft.order, costs_alone, float(time_price)),
         time_price=float(time_price),
         idle_cost_per_s=float(idle_cost_per_s),
         makespan_s=makespan_s,

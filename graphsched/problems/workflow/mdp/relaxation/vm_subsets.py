@@ -1,24 +1,26 @@
 """Which VMs should do divisible work, when both their carbon and the passing time have a cost.
 
-Costs are in units of the objective. A VM has a speed, in work per second, and a carbon rate, which is the
-cost of the carbon of a unit of work. Each second costs the time price. A subset S of the VMs then does a unit
-of work at the cost rate
+Costs are in units of the objective. A core has its VM's speed, in work per second, and carbon rate, which is
+the cost of the carbon of a unit of work. Each second costs the time price. A subset S of the cores does a
+unit of work at the cost rate
 
     (time price + sum over S of speed * carbon rate) / (sum over S of speed).
 
-A DAG that runs only so many tasks at once, its width, can use no more VMs than that. So the best subset is
-found for each width, by the method of Dinkelbach (1967), "On nonlinear fractional programming": given the
-best cost rate so far, take the VMs that gain most against it, and repeat until the rate stops falling.
+A load is a part of the DAG's work. It can use only so many cores in all, its `width`, and only its
+`usable_cores` of each VM. So the best subset is found for each load, by the method of Dinkelbach (1967), "On
+nonlinear fractional programming": given the best cost rate so far, take the cores that gain most against it,
+and repeat until the rate stops falling.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import kernel
+from graphsched.core.compiled import inline, kernel
+from graphsched.problems.workflow.mdp.relaxation.usable_cores import Loads
 
 _MAX_ITERATIONS = 20
-"""The most steps of Dinkelbach's method for one width."""
+"""The most steps of Dinkelbach's method for one load."""
 _TOLERANCE = 1e-9
 """The relative difference below which two cost rates are equal."""
 _BISECTIONS = 10
@@ -28,70 +30,85 @@ _HIGHEST_MAKESPAN_COST = 1e4
 
 
 class VmSubsets(NamedTuple):
-    """The best subset of VMs for each width. Row 0 is a placeholder, so that a width is its own row."""
+    """The best subset of the cores for each load."""
 
-    member: np.ndarray
-    """[VMs + 1, VMs]: 1 where the subset holds the VM, and otherwise 0."""
+    cores: np.ndarray
+    """[loads, VMs]: how many of the VM's cores the subset holds."""
     speed: np.ndarray
-    """[VMs + 1]: the sum of its members' speeds."""
+    """[loads]: the sum of its cores' speeds."""
     cost_rate: np.ndarray
-    """[VMs + 1]: the cost of a unit of work, in time and carbon together."""
+    """[loads]: the cost of a unit of work, in time and carbon together."""
+
+
+@inline
+def _sort_by_falling_gain(order: np.ndarray, gain: np.ndarray) -> None:
+    """Sort by insertion, since the order for the last cost rate is nearly right. Ties go to the first VM."""
+    for position in range(1, len(order)):
+        vm = order[position]
+        while position and (gain[vm], -vm) > (gain[order[position - 1]], -order[position - 1]):
+            order[position] = order[position - 1]
+            position -= 1
+        order[position] = vm
 
 
 @kernel
-def best_vm_subsets(speed: np.ndarray, carbon_rate: np.ndarray, time_price: float) -> VmSubsets:
+def best_vm_subsets(loads: Loads, speed: np.ndarray, carbon_rate: np.ndarray, time_price: float) -> VmSubsets:
     """Return the subsets of least cost rate, given the VMs' `speed` [VMs] and `carbon_rate` [VMs]."""
-    vms = len(speed)
-    subsets = VmSubsets(np.zeros((vms + 1, vms)), np.ones(vms + 1), np.zeros(vms + 1))
+    load_count, vms = loads.usable_cores.shape
+    subsets = VmSubsets(np.zeros((load_count, vms)), np.zeros(load_count), np.zeros(load_count))
+    order, gain = np.arange(vms), np.empty(vms)
     cost_rate = (time_price / speed + carbon_rate).min()
-    for width in range(1, vms + 1):
+    for load in range(load_count):
         for _ in range(_MAX_ITERATIONS):
-            gain = speed * (cost_rate * (1 + _TOLERANCE) - carbon_rate)
-            subsets.member[width] = 0
-            total_speed = carbon_cost_per_s = 0.0
-            for vm in np.argsort(-gain, kind="mergesort")[:width]:
-                if gain[vm] > 0 or total_speed == 0:  # A subset is never empty.
-                    subsets.member[width, vm] = 1
-                    total_speed += speed[vm]
-                    carbon_cost_per_s += speed[vm] * carbon_rate[vm]
+            for vm in range(vms):
+                gain[vm] = speed[vm] * (cost_rate * (1 + _TOLERANCE) - carbon_rate[vm])
+            _sort_by_falling_gain(order, gain)
+            total_speed, carbon_cost_per_s, cores_left = 0.0, 0.0, loads.width[load]
+            for vm in order:
+                is_taken = gain[vm] > 0 or total_speed == 0  # A subset is never empty.
+                cores = subsets.cores[load, vm] = min(loads.usable_cores[load, vm], cores_left) * is_taken
+                cores_left -= cores
+                total_speed += cores * speed[vm]
+                carbon_cost_per_s += cores * speed[vm] * carbon_rate[vm]
             previous_cost_rate = cost_rate
             cost_rate = (time_price + carbon_cost_per_s) / total_speed
-            subsets.speed[width], subsets.cost_rate[width] = total_speed, cost_rate
-            if cost_rate >= previous_cost_rate * (1 - _TOLERANCE):
+            subsets.speed[load], subsets.cost_rate[load] = total_speed, cost_rate
+            # The first step starts from another load's rate, so it may also rise.
+            if abs(cost_rate - previous_cost_rate) <= _TOLERANCE * previous_cost_rate:
                 break
     return subsets
 
 
 def time_price_within_limit(
-    work_by_width: np.ndarray,
+    loads: Loads,
     speed: np.ndarray,
     carbon_rate: np.ndarray,
     least_time_price: float,
     limit_s: float,
-    heft_makespan_s: float,
+    heft_end_s: float,
 ) -> tuple[float, float]:
     """Find the least time price at which the best subsets finish the work within a limit.
 
     A higher price brings in faster and dirtier VMs, so it is found by bisection, on a logarithmic scale.
 
     Args:
-        work_by_width: [VMs + 1]: how much work is done at each width.
-        speed: [VMs]: work per second.
+        loads: The work, and the cores that it can use.
+        speed: [VMs]: work per second, on one core.
         carbon_rate: [VMs]: the cost of the carbon of a unit of work.
         least_time_price: The price to use if it keeps the limit.
         limit_s: The latest makespan allowed, which may be infinite.
-        heft_makespan_s: HEFT's makespan, above 0.
+        heft_end_s: When HEFT ends its last task, above 0.
 
     Returns:
         The time price, and the estimated makespan in seconds at that price.
     """
 
     def divisible_makespan_s(time_price: float) -> float:
-        return float((work_by_width / best_vm_subsets(speed, carbon_rate, time_price).speed).sum())
+        return float((loads.work / best_vm_subsets(loads, speed, carbon_rate, time_price).speed).sum())
 
-    low, high = least_time_price, _HIGHEST_MAKESPAN_COST / heft_makespan_s
+    low, high = least_time_price, _HIGHEST_MAKESPAN_COST / heft_end_s
     # HEFT shows how much time the relaxation leaves out: transfers, arrivals and tasks that do not divide.
-    overhead_s = max(0.0, heft_makespan_s - divisible_makespan_s(high))
+    overhead_s = max(0.0, heft_end_s - divisible_makespan_s(high))
     if (makespan_s := divisible_makespan_s(low) + overhead_s) <= limit_s:
         return low, makespan_s
     for _ in range(_BISECTIONS):
