@@ -31,6 +31,7 @@ _PYDANTIC_FIELDS: dict[Any, Any] = {
     int: (int, Field(ge=-MAX_EXACT_INTEGER, le=MAX_EXACT_INTEGER)),
     float: (float, ...),
     float | None: (float | None, None),
+    str | None: (str | None, None),
 }
 """For each type of column, the type and the default of its pydantic field. `...` makes it required."""
 
@@ -73,7 +74,8 @@ def read_rows(
 
     Args:
         path: The file. Its content tells whether it is JSON, CSV or a workbook.
-        columns: The type of each column by name: `str`, `int`, `float`, or `float | None` to allow blanks.
+        columns: The type of each column by name: `str`, `int` or `float`. `float | None` allows blanks, and
+            JSON may also leave out a key of `str | None`.
         version: The newest format version that can be read.
         key: The key under which the JSON form holds the rows.
         optional: The columns that a CSV file may lack. Their values are then None.
@@ -158,7 +160,7 @@ def _column_values(table: Table, headers: Sequence[str], kind: Any) -> Sequence[
     column = table.find_optional(headers)
     if column is None:
         return [None] * len(table.rows)
-    if kind is str:
+    if kind in (str, str | None):
         return table.texts(column)
     if kind is int:
         return table.integers(column)

@@ -37,6 +37,10 @@ class Options(Settings):
 
     cluster: Path | None = None
     """The hosts, VMs and carbon curves (TOML). Default: the file's own, or else a bundled cluster."""
+    runtimes: Path | None = None
+    """For Snakemake's job graph: a table of runtimes by job or by rule, or a folder of benchmark files."""
+    dag: Path | None = None
+    """For Nextflow's trace: the graph of its processes (DOT), from which the tasks' edges are inferred."""
     carbon_weight: float | None = Field(default=None, ge=0, le=1)
     """w in (1 - w) * makespan + w * carbon, each relative to the HEFT schedule's. Default 0.5."""
     objective: Literal["carbon", "energy"] | None = None

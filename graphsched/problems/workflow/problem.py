@@ -28,6 +28,7 @@ from graphsched.problems.workflow.formats.solutions import read_schedule, write_
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
 from graphsched.problems.workflow.guide import GuidedRawVectorEnv, GuidedVectorEnv
 from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.labels import with_labels
 from graphsched.problems.workflow.mdp.conversion import to_schedule, to_timing
 from graphsched.problems.workflow.mdp.env import EnvSettings
 from graphsched.problems.workflow.mdp.graph import SCHEMA, build_graph
@@ -121,6 +122,9 @@ class WorkflowProblem(Problem[Instance, Schedule]):
 
     def read_solution(self, path: Path) -> Schedule:
         return read_schedule(path)
+
+    def for_output(self, instance: Instance, solution: Schedule) -> Schedule:
+        return with_labels(instance, solution)
 
     def write_solution(self, solution: Schedule, path: Path) -> None:
         write_schedule(solution, path)
