@@ -30,9 +30,9 @@ _DECISIONS_PER_MINIBATCH = 2000
 """The budget is heeded only between gradient steps, so each must be short."""
 
 
-def active_search(decoder: Decoder, budget: Budget, rng: np.random.Generator) -> None:
-    """Offer the decoder each episode that a copy of its model samples as it learns, until `budget` ends."""
-    policy = copy.deepcopy(decoder.model.policy).requires_grad_(True)
+def active_search(decoder: Decoder, trained: Policy, budget: Budget, rng: np.random.Generator) -> None:
+    """Offer the decoder each episode that a copy of a policy samples as it learns, until `budget` ends."""
+    policy = copy.deepcopy(trained).requires_grad_(True)
     optimizer = torch.optim.Adam(policy.parameters(), _LEARNING_RATE, betas=(0.9, 0.99), eps=1e-6)
     episodes = min(max(_DECISIONS_PER_ITERATION // decoder.steps, 2), _MOST_EPISODES)
     settings = PpoSettings(

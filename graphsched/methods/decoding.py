@@ -17,7 +17,7 @@ from graphsched.core.problem import Problem
 from graphsched.core.stopping.budget import Budget
 from graphsched.core.stopping.clock import clock
 from graphsched.core.stopping.signals import give_up_if_overdue
-from graphsched.nn.model import Model
+from graphsched.methods.model_source import ActingModel
 from graphsched.nn.runner import play
 
 _EPISODES_PER_BATCH = 32
@@ -76,7 +76,7 @@ class Decoder:
         self,
         problem: Problem[Any, Any],
         instance: Any,
-        model: Model,
+        model: ActingModel,
         rng: np.random.Generator,
         shuffled: bool = False,
     ) -> None:
@@ -143,7 +143,7 @@ class Decoder:
 def decode(
     problem: Problem[Any, Any],
     instance: Any,
-    model: Model,
+    model: ActingModel,
     samples: int,
     rng: np.random.Generator,
     shuffled: bool = False,

@@ -17,10 +17,11 @@ from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.method import Method, Request
 from graphsched.core.problem import Problem
 from graphsched.core.settings import Settings, validate
-from graphsched.core.stopping.clock import PAUSES, clock
+from graphsched.core.stopping.clock import clock
 from graphsched.core.stopping.progress import PROGRESS
 from graphsched.core.stopping.signals import Interrupted, stop_requested, was_stopped
 from graphsched.games.problem import GameProblem
+from graphsched.methods.model_source import ModelSource
 from graphsched.methods.result import Result
 from graphsched.methods.table import methods_of
 
@@ -95,7 +96,7 @@ class Solver:
     ) -> None:
         self.problem = problem
         self._methods = methods_of(problem)
-        self._model, self._model_given = model, model is not None
+        self._model_source, self._model_given = ModelSource(problem.name, model), model is not None
         self._common = validate(_CommonSettings, {"samples": samples, "time_limit": time_limit, "seed": seed})
         own = dict(settings or {})
         shared_keys = (own.keys() & SolveSettings.model_fields) - problem.method_settings.model_fields.keys()
@@ -145,7 +146,7 @@ class Solver:
             samples=self._common.samples,
             time_limit_s=self._common.time_limit,
             model_given=self._model_given,  # False if `load_model` would fall back on the shipped model
-            load_model=self._load_model,
+            load_model=self._model_source,
             elapsed_s=lambda: clock() - began,
             **self._shared.model_dump(),
         )
@@ -167,12 +168,3 @@ class Solver:
             claims_feasible=method.claims_feasible,
             interrupted=interrupted,
         )
-
-    def _load_model(self) -> "Model":
-        with PAUSES:
-            # Importing the runner here keeps that time, like torch's import, out of the method's seconds.
-            from graphsched.nn import model, runner  # noqa: F401
-
-            # This opens a path, or the shipped model for None. A model that is loaded already is kept.
-            self._model = model.find_model(self.problem.name, self._model)
-        return self._model

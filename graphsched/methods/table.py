@@ -1,11 +1,12 @@
 """The table of solution methods by name.
 
 A problem has each method of `LIBRARY_METHODS` whose needs it meets, and then its `Problem.own_methods`.
-The first is its default, unless `Problem.default_method` names another. Modules that import torch are
-imported inside the functions that run them, because that takes seconds, and the baselines do without it.
+The first is its default, unless `Problem.default_method` names another. Modules that use a network are
+imported inside the functions that run them, because that is slow, and the baselines do without it.
 
 A `Request` is one call of a method, with the user's `settings`, `samples` (the passes to take the best of)
 and `time_limit_s` (None if there is none). Its `load_model` gives the user's model, or else the shipped one.
+`acting_model` gives the same model for playing alone, which may need no torch.
 Its `budget` is what is left of the time limit, or the user's `iterations`. An `Answer` holds the `solution`.
 """
 
@@ -23,6 +24,7 @@ from graphsched.core.stopping.clock import PAUSES
 from graphsched.core.stopping.signals import Interrupted, stop_requested
 from graphsched.games.problem import GameProblem
 from graphsched.methods import equilibrium
+from graphsched.methods.model_source import ActingModel, acting_model
 
 if TYPE_CHECKING:
     from graphsched.methods.decoding import Decoder
@@ -33,17 +35,16 @@ _LEAST_TEMPERATURE = 1e-9
 """A lower one could overflow the logits, and would choose no differently."""
 
 
-def _decode(request: Request, seconds: float, shuffled: bool = False) -> "Decoder":
+def _decode(request: Request, model: ActingModel, seconds: float, shuffled: bool = False) -> "Decoder":
     """Play the greedy pass, and then the user's samples and beam, for at most `seconds`."""
-    model = request.load_model()
     from graphsched.methods.beam import beam_search
     from graphsched.methods.decoding import decode
-    from graphsched.nn.runner import torch_threads
+    from graphsched.nn.runner import on_one_core
 
     budget, rng = Budget(seconds), request.rng
     samples = request.samples if request.temperature else 1  # At 0, every sample is the greedy pass.
     temperature = max(request.temperature, _LEAST_TEMPERATURE)
-    with torch_threads(1):
+    with on_one_core(model.policy):
         decoder = decode(
             request.problem, request.instance, model, samples, rng, shuffled, temperature, seconds
         )
@@ -57,7 +58,7 @@ def _run_policy(request: Request, shuffled: bool = False) -> Answer:
     if shuffled and request.beam:
         raise InputError("is not for the method shuffled-edges", None, "beam")
     seconds = math.inf if request.time_limit_s is None else request.time_limit_s
-    return Answer(_decode(request, seconds, shuffled).best)
+    return Answer(_decode(request, acting_model(request), seconds, shuffled).best)
 
 
 def _run_search(request: Request) -> Answer:
@@ -66,7 +67,7 @@ def _run_search(request: Request) -> Answer:
     # A solution of the problem's own choosing, or None to start from the policy's.
     start = problem.search_start(instance, request.settings, request.rng)
     if start is None:
-        start = _decode(request, _DECODING_SHARE * request.budget().seconds).best
+        start = _decode(request, acting_model(request), _DECODING_SHARE * request.budget().seconds).best
     with contextlib.suppress(
         Interrupted
     ):  # It is raised if a signal comes while the search's kernels compile.
@@ -77,19 +78,20 @@ def _run_search(request: Request) -> Answer:
 
 def _run_active_search(request: Request) -> Answer:
     """Decode the policy, and then fine-tune a copy of it on the instance."""
-    decoder = _decode(request, _DECODING_SHARE * request.budget().seconds)
+    model = request.load_model()
+    decoder = _decode(request, model, _DECODING_SHARE * request.budget().seconds)
     with PAUSES:  # Like loading the model, the imports do not count.
         from graphsched.methods.active_search import active_search
         from graphsched.nn.runner import torch_threads
 
     with torch_threads(1), contextlib.suppress(Interrupted):
-        active_search(decoder, request.budget(), request.rng)
+        active_search(decoder, model.policy, request.budget(), request.rng)
     return Answer(decoder.best)
 
 
 def _run_hierarchical(request: Request) -> Answer:
     """Decode the policy many times, while Q-learning chooses the order in which the agents act."""
-    model = request.load_model()
+    model = acting_model(request)
     from graphsched.methods.order_learning import learn_order, scheduler_settings
 
     # The agents of an `OrderedProblem` take turns. Its setting `passes` is the most episodes to play.

@@ -7,14 +7,16 @@ its live edges, or None.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from graphsched.core.env import Decisions, GraphBatch
 from graphsched.core.schema import Edges, EdgeType, Graph, Schema
-from graphsched.nn.batch import as_batch
+from graphsched.nn.fast.graphs import as_batch
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class FeatureMask:
@@ -54,11 +56,11 @@ class GraphFeatureMask:
         for node_type, count in schema.nodes.items():
             live = schema.visible(node_type, live_counts.get(node_type, 0))
             masks[node_type] = np.append(schema.visible(node_type, count), live)
-        self._visible = {kind: torch.from_numpy(mask) for kind, mask in masks.items() if not mask.all()}
+        self._visible = {kind: mask for kind, mask in masks.items() if not mask.all()}
 
-    def __call__(self, kind: str | EdgeType, features: Tensor) -> Tensor:
+    def __call__(self, kind: str | EdgeType, features: "Tensor") -> "Tensor":
         """Return the features [rows, columns] of a node type or an edge type without the hidden ones."""
-        return features * self._visible[kind].to(features.device) if kind in self._visible else features
+        return features * features.new_tensor(self._visible[kind]) if kind in self._visible else features
 
 
 def shuffle_edges(graphs: Sequence[Graph], rng: np.random.Generator) -> GraphBatch:

@@ -22,10 +22,8 @@ from torch_geometric.data import Data, HeteroData
 from graphsched.core.arrays import offsets_of
 from graphsched.core.env import GraphBatch
 from graphsched.core.schema import Edges, Graph, Schema
+from graphsched.nn.fast.graphs import NodeOffsets, as_batch, edge_index_of
 from graphsched.nn.segments import Segments, select_segments
-
-NodeOffsets = Mapping[str, np.ndarray]
-"""int64 [graphs + 1] for each node type: where each graph's nodes begin in a batch."""
 
 
 class HeteroGraphs(HeteroData):
@@ -60,21 +58,6 @@ class HeteroGraphs(HeteroData):
                 for key in sorted(node_keys.intersection(edges)):
                     edges[f"edge_{key}"] = edges.pop(key)
         return HeteroData.to_homogeneous(data, node_attrs, edge_attrs, *args, **kwargs)
-
-
-def node_offsets_of(graphs: Sequence[Graph]) -> NodeOffsets:
-    """Return the node offsets that these graphs have as a batch."""
-    if isinstance(graphs, GraphBatch):
-        return {node_type: graphs.offsets[node_type] for node_type in graphs.stacked.nodes}
-    return {
-        node_type: offsets_of(len(graph.nodes[node_type]) for graph in graphs)
-        for node_type in graphs[0].nodes
-    }
-
-
-def as_batch(graphs: Sequence[Graph]) -> GraphBatch:
-    """Return at least one graph as a `GraphBatch`."""
-    return graphs if isinstance(graphs, GraphBatch) else GraphBatch.of(graphs)
 
 
 def concatenate_batches(batches: Sequence[GraphBatch]) -> GraphBatch:
@@ -130,12 +113,8 @@ def collate(schema: Schema, graphs: Sequence[Graph]) -> HeteroData:
         nodes.batch = torch.from_numpy(np.repeat(np.arange(len(batch)), np.diff(offsets[node_type])))
         nodes.ptr = torch.from_numpy(offsets[node_type])
     for edge_type in schema.edges:
-        source_type, _, target_type = edge_type
-        local_pairs, features = stacked.edges[edge_type]
-        first_nodes = np.stack([offsets[source_type][:-1], offsets[target_type][:-1]])
-        edge_index = local_pairs + np.repeat(first_nodes, np.diff(offsets[edge_type]), axis=1)
-        data[edge_type].edge_index = torch.from_numpy(edge_index)
-        data[edge_type].edge_attr = torch.from_numpy(features)
+        data[edge_type].edge_index = torch.from_numpy(edge_index_of(batch, edge_type))
+        data[edge_type].edge_attr = torch.from_numpy(stacked.edges[edge_type].features)
     for kind, columns in stacked.attributes.items():
         for name, column in columns.items():
             data[kind][name] = torch.from_numpy(column)

@@ -24,10 +24,11 @@ from torch.nn.functional import silu
 
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Graph, Role, Schema
-from graphsched.nn.batch import NodeOffsets, collate, mean_embeddings
+from graphsched.nn.batch import collate, mean_embeddings
 from graphsched.nn.critic_adjacency import CriticAdjacency, candidate_edge_types
 from graphsched.nn.decisions import DecisionTensors
 from graphsched.nn.encoders.user_encoder import build_encoder
+from graphsched.nn.fast.graphs import NodeOffsets
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 

@@ -20,8 +20,8 @@ from torch import Tensor
 from graphsched.core.arrays import offsets_of
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Role
-from graphsched.nn.batch import NodeOffsets
 from graphsched.nn.dynamic_edges import BatchedLiveEdges, concatenate_edges, select_edges
+from graphsched.nn.fast.graphs import NodeOffsets
 from graphsched.nn.segments import Segments, select_segments
 
 

@@ -3,7 +3,7 @@
 Live edges are grouped by the candidate that they lead to. In a `LiveEdges`, candidate c receives the edges
 from `offsets[c]` up to `offsets[c + 1]`, and each edge has a `source` node, a `weight` and `features`.
 M is the width of a message. A `Relation` names the node type of the `source`, and counts an edge's
-`features`. `MISFIT` is the error message for decisions that do not fit the schema or the graph.
+`features`.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,9 @@ from torch import Tensor, nn
 
 from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import kernel
-from graphsched.core.env import MISFIT, LiveEdges
+from graphsched.core.env import LiveEdges
 from graphsched.core.schema import Relation
+from graphsched.nn.fast.mlp import sum_messages
 
 
 class BatchedLiveEdges(NamedTuple):
@@ -80,43 +81,6 @@ class DynamicEdgeConv(nn.Module):
         source_terms = self.node_map(embeddings.index_select(0, rows.to(embeddings.device)))
         one_row_each = edges._replace(source=np.arange(len(rows)))
         return self(source_terms, BatchedLiveEdges(one_row_each, np.zeros_like(first_source)))
-
-
-@kernel
-def sum_messages(
-    node_terms: np.ndarray, edge_terms: np.ndarray, edges: LiveEdges, first_source: np.ndarray
-) -> np.ndarray:
-    """Sum weight * relu(the source's node term + the edge term) over each candidate's edges.
-
-    Args:
-        node_terms: float32 [nodes, M]: P e for every source node of the batch.
-        edge_terms: float32 [E, M]: W features for every edge.
-        edges: The live edges.
-        first_source: As in `BatchedLiveEdges`.
-
-    Returns:
-        float32 [C, M].
-
-    Raises:
-        ValueError: If the edges point outside these arrays, as those of a user's environment might.
-    """
-    candidate_count, edge_count = len(first_source), len(edge_terms)
-    sums = np.zeros((candidate_count, node_terms.shape[1]), np.float32)
-    if len(edges.offsets) != candidate_count + 1:
-        raise ValueError(MISFIT)
-    if len(edges.source) != edge_count or len(edges.weight) != edge_count:
-        raise ValueError(MISFIT)
-    for candidate in range(candidate_count):
-        total, first_node = sums[candidate], first_source[candidate]
-        for edge in range(edges.offsets[candidate], edges.offsets[candidate + 1]):
-            if not (0 <= edge < edge_count and 0 <= edges.source[edge] < len(node_terms) - first_node):
-                raise ValueError(MISFIT)
-            node_term, edge_term = node_terms[first_node + edges.source[edge]], edge_terms[edge]
-            weight = edges.weight[edge]
-            # A unit is one of the M entries of a message.
-            for unit in range(len(total)):
-                total[unit] += weight * max(node_term[unit] + edge_term[unit], np.float32(0))
-    return sums
 
 
 @kernel

@@ -23,10 +23,11 @@ from torch import Tensor, nn
 
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Graph, Schema
-from graphsched.nn.batch import collate, node_offsets_of, with_live_features
+from graphsched.nn.batch import collate, with_live_features
 from graphsched.nn.critic import Critic
 from graphsched.nn.critic_adjacency import CriticAdjacency, critic_adjacency
 from graphsched.nn.decisions import DecisionTensors, decision_tensors
+from graphsched.nn.fast.graphs import node_offsets_of
 from graphsched.nn.heads.mlp import MlpHead
 from graphsched.nn.policy import Policy
 from graphsched.nn.settings import NetworkSettings

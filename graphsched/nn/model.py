@@ -1,11 +1,5 @@
-"""Trained models and their files.
+"""Trained models with a torch policy, and how they are written and read. `model_file.py` has the format."""
 
-A model file is in the safetensors format, so loading it runs no code. Its metadata holds a JSON header with
-all that is needed to rebuild the network. A checkpoint is a model file that also holds the progress of its
-run and the optimiser's state, so that one atomic write stores all of them or none.
-"""
-
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from graphsched.core.env import Actions, Decisions, Env
@@ -21,52 +14,27 @@ from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.schema import Graph
-from graphsched.core.settings import FileFields, Settings, merged, validate
+from graphsched.core.settings import Settings, validate
 from graphsched.games.problem import GameProblem
-from graphsched.io.atomic import record_input, write_atomic
-from graphsched.io.documents import require_format
-from graphsched.io.paths import bundled
+from graphsched.io.atomic import write_atomic
 from graphsched.nn.batch import with_live_features
+from graphsched.nn.model_file import BEST as BEST
+from graphsched.nn.model_file import LATEST as LATEST
+from graphsched.nn.model_file import (
+    POLICY_PREFIX,
+    ModelHeader,
+    describe,
+    given_or_shipped,
+    locate_model,
+    opened,
+    stored_header,
+)
+from graphsched.nn.model_file import RECIPE as RECIPE
+from graphsched.nn.model_file import SHIPPED as SHIPPED
+from graphsched.nn.model_file import UNSTATED as UNSTATED
 from graphsched.nn.policy import Policy
 from graphsched.nn.runner import PolicyRunner, torch_threads
-from graphsched.nn.settings import NetworkSettings
 from graphsched.nn.user_modules import evaluating
-
-FORMAT = 1
-"""The version of the file format."""
-SHIPPED = "model.safetensors"
-"""The file name of a finished model, such as a shipped one."""
-BEST = "best.safetensors"
-"""The file name of the model with the best validation, in a run folder."""
-LATEST = "latest.safetensors"
-"""The file name of the checkpoint, in a run folder."""
-RECIPE = "recipe.toml"
-"""The file name of the recipe, in a run folder."""
-UNSTATED = {"network": {"message_width": 0, "control_reads_expert_edges": False, "head": "mlp"}}
-"""The settings that a stored model or run was made with if its file does not state them: no messages along
-live edges, a control that does not read those edges' expert features, and the built-in head."""
-
-_HEADER_KEY = "graphsched"
-_POLICY_PREFIX = "policy."
-
-
-class _ModelHeader(FileFields):
-    problem: str
-    """The problem's name."""
-    schema_version: int
-    """The version of the problem's features that the model was trained on."""
-    network: NetworkSettings
-    """The shape of the network."""
-    agents: dict[str, int]
-    """For per-agent heads, the number of agents of each node type."""
-    env: dict[str, Any]
-    """The environment's settings."""
-    notes: dict[str, Any]
-    """Any JSON data, such as the progress of a training run."""
-    features: Tier = "expert"
-    """The tier of features that the model reads."""
-    drop_features: tuple[str, ...] = ()
-    """The features of that tier which it does not read."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +129,7 @@ def write_model(
 ) -> None:
     """Write a model file atomically. The other arguments are the fields of `ModelFile`."""
     policy = model.policy
-    header = _ModelHeader(
+    header = ModelHeader(
         problem=model.problem,
         schema_version=policy.schema.version,
         network=policy.settings,
@@ -171,11 +139,10 @@ def write_model(
         features=model.features,
         drop_features=model.drop_features,
     )
-    metadata = {_HEADER_KEY: json.dumps({"format": FORMAT, **header.model_dump(mode="json")})}
-    tensors = {**policy.state_dict(prefix=_POLICY_PREFIX), **extra_tensors}
+    tensors = {**policy.state_dict(prefix=POLICY_PREFIX), **extra_tensors}
     # They are copied, since safetensors refuses tensors that share memory, as a user's tied weights do.
     on_cpu = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    write_atomic(path, save(on_cpu, metadata))
+    write_atomic(path, save(on_cpu, header.as_metadata()))
 
 
 def read_model(path: Path) -> ModelFile:
@@ -191,33 +158,19 @@ def read_model(path: Path) -> ModelFile:
         InputError: If the file is damaged, has a newer format, was trained on other features, or has a
             weight that is not finite.
     """
-    try:
-        with safe_open(path, "pt") as file:
-            stored_header = json.loads((file.metadata() or {})[_HEADER_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (SafetensorError, OSError, KeyError, ValueError) as error:
-        raise InputError(f"is not a whole graphsched model ({error})", path) from None
-    require_format(stored_header.get("format"), FORMAT, path)
-    # `merged` lets the stored header override `UNSTATED`, table by table.
-    header = validate(_ModelHeader, merged(UNSTATED, stored_header), path)
-    problem = get_problem(header.problem).with_features(header.features)
-    version = problem.schema.version
-    if header.schema_version != version:
-        raise InputError(
-            f"was trained on version {header.schema_version} of the features, not {version}", path
-        )
+    with opened(path, "pt") as file:
+        stored = stored_header(file)
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    header, schema, env_settings = describe(stored, path)
     # Building the network draws initial weights, which must not disturb the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
-        # The schema with the features hidden that this model does not read.
-        schema = problem.schema.restricted(header.features, header.drop_features)
         policy = Policy(schema, header.network, header.agents).eval()
-    weights = pop_with_prefix(tensors, _POLICY_PREFIX)
+    weights = pop_with_prefix(tensors, POLICY_PREFIX)
     _require_finite(weights, policy, path)
     try:
         policy.load_state_dict(weights)
     except RuntimeError:
         raise InputError("its weights do not fit the network that its header describes", path) from None
-    env_settings = validate(problem.env_settings, header.env, path)
     model = Model(header.problem, policy, env_settings, header.features, header.drop_features)
     return ModelFile(model, header.notes, tensors)
 
@@ -236,30 +189,12 @@ def pop_with_prefix(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, 
 
 
 def open_model(path: Path, problem: str | None = None) -> Model:
-    """Open the model that a user's path stands for.
-
-    Args:
-        path: A model file, a folder that holds one, or a run folder, which stands for its best model or else
-            its latest. If nothing exists there, it may be the name of a shipped model.
-        problem: Picks one model of a joint run. If the run has none for it, the first by name is taken.
-
-    Returns:
-        The model, which may be another problem's.
+    """Open the model that a user's path stands for. `locate_model` says which that is.
 
     Raises:
         InputError: If there is no model, or it cannot be read.
     """
-    # `bundled` gives the path of a folder that is installed with the package.
-    if not path.exists() and len(path.parts) == 1 and bundled("models", path.name).is_dir():
-        path = bundled("models", path.name)
-    # A joint run has a recipe at the top, and a run folder below for each problem.
-    nested_files = sorted(path.glob(f"*/{LATEST}"), key=lambda file: (file.parent.name != problem, file))
-    joint_run_files = nested_files if (path / RECIPE).is_file() else []
-    for file in (path / SHIPPED, path / BEST, path / LATEST, path, *joint_run_files):
-        if file.is_file():
-            record_input(file)
-            return read_model(file).model
-    raise InputError(f"holds no {SHIPPED} or {BEST}" if path.is_dir() else "does not exist", path)
+    return read_model(locate_model(path, problem)).model
 
 
 def find_model(problem: str, source: str | Path | Model | None) -> Model:
@@ -275,12 +210,7 @@ def find_model(problem: str, source: str | Path | Model | None) -> Model:
     Raises:
         InputError: If there is no such model, or it is another problem's.
     """
-    if source is None and not bundled("models", problem).is_dir():
-        raise InputError(f"no model is shipped for {problem}; train one and give it as --model")
-    if isinstance(source, Model):
-        model = source
-    else:
-        model = open_model(Path(source or bundled("models", problem)), problem)
+    model = source if isinstance(source, Model) else open_model(given_or_shipped(problem, source), problem)
     if model.problem != problem:
         where = "the model" if isinstance(source, Model) else source
         raise InputError(f"is a model for {model.problem}, not for {problem}", where)

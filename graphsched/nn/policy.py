@@ -19,9 +19,11 @@ from torch import Tensor, nn
 from graphsched.core.env import Decisions
 from graphsched.core.errors import InputError
 from graphsched.core.schema import Graph, Schema
-from graphsched.nn.batch import NodeOffsets, collate, mean_embeddings, node_offsets_of
+from graphsched.nn.batch import collate, mean_embeddings
 from graphsched.nn.decisions import decision_tensors, select_decisions
 from graphsched.nn.encoders.user_encoder import UserEncoder, build_encoder
+from graphsched.nn.fast.graphs import NodeOffsets, node_offsets_of
+from graphsched.nn.fast.head import Scorer
 from graphsched.nn.heads.build import build_head
 from graphsched.nn.heads.head import EmbeddingCache, HeadOutput, run_head
 from graphsched.nn.segments import Segments
@@ -103,6 +105,35 @@ class Policy(nn.Module):
                 raise InputError(f"{cause}, but the instance has {min(other_counts)}")
         embeddings, tails = self.embeddings_and_tails(graphs)
         return self.project(embeddings, node_offsets, tails)
+
+    def encode_for_acting(self, graphs: Sequence[Graph]) -> Encoding:
+        """Do as `encode` without gradients, after putting the policy in eval mode.
+
+        Dropout is then off, and BatchNorm uses its running statistics.
+        """
+        with torch.inference_mode():
+            return self.eval().encode(graphs)
+
+    def reads_live_edges(self, role_index: int) -> bool:
+        """Return whether the heads of a role read live edges. `hop` is their convolution over those."""
+        return self.role_heads[role_index][0].hop is not None
+
+    def compiled_heads(self, encoding: Encoding, with_critic: bool) -> list[Scorer]:
+        """Return each role's head in its form for acting. Per-agent heads and GPUs have none."""
+        if self.agents or self.device.type != "cpu":
+            return []
+        return [
+            head.compiled(cache, encoding.node_offsets, with_critic)
+            for (head,), (cache,) in zip(self.role_heads, encoding.caches, strict=True)
+        ]
+
+    def score_for_acting(
+        self, encoding: Encoding, decisions: Decisions, graph_index: np.ndarray, with_critic: bool
+    ) -> list[np.ndarray]:
+        """Do as `score` without gradients, and return the fields of the head's output as NumPy arrays."""
+        with torch.inference_mode():
+            output, _ = self.score(encoding, decisions, graph_index, with_critic)
+            return [field.detach().cpu().numpy() for field in output]
 
     def embeddings_and_tails(self, graphs: Sequence[Graph]) -> tuple[dict[str, Tensor], Tensor | None]:
         """Run the encoder alone. Return [nodes, width] by node type, and the tails if it has scans."""

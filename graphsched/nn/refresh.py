@@ -20,7 +20,8 @@ import torch
 from graphsched.core.env import MISFIT, Decisions, Env, GraphBatch, GraphEnv
 from graphsched.core.schema import Graph
 from graphsched.nn.ablation import shuffle_edges
-from graphsched.nn.batch import as_batch, concatenate_batches, select_graphs, with_live_features
+from graphsched.nn.batch import concatenate_batches, select_graphs, with_live_features
+from graphsched.nn.fast.graphs import as_batch
 from graphsched.nn.policy import Encoding, Policy
 from graphsched.nn.segments import select_segments
 
@@ -37,10 +38,7 @@ def _running_and_due(
 
 
 class InstanceGraphs:
-    """Graphs whose nodes and edges stay fixed.
-
-    If the network never refreshes, the episodes of an instance share one encoded graph. Otherwise each
-    episode has its own.
+    """Graphs whose nodes and edges stay fixed. Each episode has its own, with its own live features.
 
     Args:
         policy: The policy whose encoder runs.
@@ -56,17 +54,10 @@ class InstanceGraphs:
         self._learning = learning
         episodes = np.arange(len(env.lengths))
         self._instance_of_episode = episodes // (len(episodes) // len(graphs))
-        self._periods: np.ndarray | None = None
-        if policy.settings.refresh == "never":
-            self.graph_of_episode = self._instance_of_episode
-            self._snapshots = list(graphs)
-        else:
-            self._periods = policy.settings.refresh_periods(env.lengths)
-            self.graph_of_episode = episodes
-            self._snapshots = self._live_graphs(episodes)
-        self.snapshot_of_episode = self.graph_of_episode.copy()
-        with torch.inference_mode():
-            self.encoding = policy.encode(self._snapshots)
+        self._periods = policy.settings.refresh_periods(env.lengths)
+        self._snapshots = self._live_graphs(episodes)
+        self.graph_of_episode, self.snapshot_of_episode = episodes, episodes.copy()
+        self.encoding = policy.encode_for_acting(self._snapshots)
 
     def snapshots(self) -> Sequence[Graph]:
         """Return the graphs that were encoded, with their live features."""
@@ -78,7 +69,7 @@ class InstanceGraphs:
 
     def refresh(self, pending: Sequence[Decisions], step: int) -> None:
         """Encode again the episodes that are due at this step."""
-        if self._periods is None or step == 0:
+        if step == 0:
             return
         running, is_due = _running_and_due(pending, step, self._periods)
         if len(due := running[is_due]):
@@ -136,7 +127,7 @@ class StateGraphs:
     def __init__(
         self, policy: Policy, env: GraphEnv, learning: bool, shuffle_rng: np.random.Generator | None
     ) -> None:
-        self._policy = policy
+        self._policy = policy.eval()
         self._env = env
         self._learning = learning
         self._shuffle_rng = shuffle_rng

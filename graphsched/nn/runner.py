@@ -2,33 +2,46 @@
 
 An environment steps a batch of episodes at once. At each step `observe` gives the pending decisions, as one
 `Decisions` for each role, and `step` takes one `Actions` for each of those.
+
+Importing this does not import torch, which a `NumpyPolicy` does without.
 """
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-import torch
 
 from graphsched.core.env import Actions, Decisions, Env, GraphEnv, RelationalEnv
 from graphsched.core.schema import Graph
 from graphsched.nn.ablation import FeatureMask, shuffle_edges, shuffle_live_edges
-from graphsched.nn.distribution import sample
-from graphsched.nn.heads.head import Scorer
-from graphsched.nn.policy import Policy
-from graphsched.nn.refresh import InstanceGraphs, StateGraphs
+from graphsched.nn.fast.policy import NumpyPolicy
+from graphsched.nn.fast.sampling import sample
+
+if TYPE_CHECKING:
+    from graphsched.nn.policy import Policy
+    from graphsched.nn.refresh import InstanceGraphs, StateGraphs
+
+ActingPolicy: TypeAlias = "Policy | NumpyPolicy"
+"""A torch policy, or one that only acts."""
 
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     """Set torch's number of threads within a block. On networks this small, more threads mostly wait."""
+    import torch
+
     previous_count = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
         yield
     finally:
         torch.set_num_threads(previous_count)
+
+
+def on_one_core(policy: ActingPolicy) -> contextlib.AbstractContextManager[None]:
+    """Return a block within which this policy uses one core."""
+    return contextlib.nullcontext() if isinstance(policy, NumpyPolicy) else torch_threads(1)
 
 
 class StepRecord(NamedTuple):
@@ -46,10 +59,50 @@ class StepRecord(NamedTuple):
     """float32 [D]: the critic's state values. It is empty unless the runner asks the critic."""
 
 
+class _FixedGraphs:
+    """Graphs that are encoded once, for all episodes of their instance. `nn/refresh.py` has the others."""
+
+    def __init__(self, policy: ActingPolicy, env: Env, graphs: Sequence[Graph]) -> None:
+        self._graphs = list(graphs)
+        self.encoding: Any = policy.encode_for_acting(self._graphs)  # Its type is the policy's own.
+        episodes = np.arange(len(env.lengths))
+        self.graph_of_episode = self.snapshot_of_episode = episodes // (len(episodes) // len(graphs))
+
+    def snapshots(self) -> Sequence[Graph]:
+        return self._graphs
+
+    def renumber(self, decisions: Decisions) -> Decisions:
+        return decisions
+
+    def refresh(self, pending: Sequence[Decisions], step: int) -> None:
+        pass
+
+
+def _encoded_graphs(
+    policy: ActingPolicy,
+    env: Env,
+    graphs: Sequence[Graph],
+    learning: bool,
+    shuffle_rng: np.random.Generator | None,
+) -> "_FixedGraphs | InstanceGraphs | StateGraphs":
+    """Return what keeps the episodes' graphs encoded, as often as the setting `refresh` asks."""
+    # If so, each refresh takes a new graph from the environment. Otherwise the instance's graph stays.
+    follows_state = policy.settings.follows_state(policy.schema)
+    if shuffle_rng and not follows_state:
+        graphs = list(shuffle_edges(graphs, shuffle_rng))
+    if isinstance(policy, NumpyPolicy) or policy.settings.refresh == "never":
+        return _FixedGraphs(policy, env, graphs)
+    from graphsched.nn.refresh import InstanceGraphs, StateGraphs
+
+    if follows_state:
+        return StateGraphs(policy, cast(GraphEnv, env), learning, shuffle_rng)
+    return InstanceGraphs(policy, env, graphs, learning)
+
+
 class PolicyRunner:
     """Answers an environment's decisions from cached embeddings, which it refreshes when they are due.
 
-    It puts the policy in eval mode, so that dropout is off and BatchNorm uses its running statistics.
+    It puts a torch policy in eval mode, so that dropout is off and BatchNorm uses its running statistics.
 
     Args:
         policy: The policy. Its weights must not change while the runner is in use.
@@ -62,41 +115,30 @@ class PolicyRunner:
 
     def __init__(
         self,
-        policy: Policy,
+        policy: ActingPolicy,
         env: Env,
         graphs: Sequence[Graph],
         learning: bool,
         with_critic: bool = True,
         shuffle_rng: np.random.Generator | None = None,
     ) -> None:
-        self._policy = policy.eval()
+        self._policy = policy
         self._env = env
         self._with_critic = learning and with_critic
         self._shuffle_rng = shuffle_rng
         self._step = 0
         # It sets to 0 the features that the model's tier or its `drop_features` hide.
         self._feature_mask = FeatureMask(policy.schema)
-        # If so, each refresh takes a new graph from the environment. Otherwise the instance's graph stays.
-        # Either way `_encoded` holds the embedding caches (`encoding`), and each episode's position among
-        # them (`graph_of_episode`) and among the snapshots (`snapshot_of_episode`).
         follows_state = policy.settings.follows_state(policy.schema)
-        reads_live_edges = any(heads[0].hop for heads in policy.role_heads)
-        self._sees_as_given = not (reads_live_edges or follows_state or policy.schema.hidden)
-        self._encoded: StateGraphs | InstanceGraphs
-        if follows_state:
-            self._encoded = StateGraphs(policy, cast(GraphEnv, env), learning, shuffle_rng)
-        else:
-            seen_graphs = list(shuffle_edges(graphs, shuffle_rng)) if shuffle_rng else graphs
-            self._encoded = InstanceGraphs(policy, env, seen_graphs, learning)
+        self._reads_live_edges = [policy.reads_live_edges(role) for role in range(len(policy.schema.roles))]
+        self._sees_as_given = not (any(self._reads_live_edges) or follows_state or policy.schema.hidden)
+        # It holds the embedding caches (`encoding`), and each episode's position among them
+        # (`graph_of_episode`) and among the snapshots (`snapshot_of_episode`).
+        self._encoded = _encoded_graphs(policy, env, graphs, learning, shuffle_rng)
         # One for each role. Per-agent heads, GPUs and graphs that follow the state run in torch instead.
-        self._compiled_heads: list[Scorer] = []
-        # `policy.agents` is empty if each role has one head, which its agents share.
-        if not policy.agents and policy.device.type == "cpu" and not follows_state:
-            encoding = self._encoded.encoding
-            self._compiled_heads = [
-                head.compiled(cache, encoding.node_offsets, self._with_critic)
-                for (head,), (cache,) in zip(policy.role_heads, encoding.caches, strict=True)
-            ]
+        self._compiled_heads = []
+        if not follows_state:
+            self._compiled_heads = policy.compiled_heads(cast(Any, self._encoded.encoding), self._with_critic)
 
     @property
     def snapshots(self) -> Sequence[Graph]:
@@ -144,8 +186,7 @@ class PolicyRunner:
 
     def _as_the_policy_sees(self, decisions: Decisions) -> Decisions:
         """Add the live edges if the head reads them, hide features, and number nodes as the encoder did."""
-        # `hop` is a head's convolution over live edges. `decisions.role` is an index into the roles.
-        if self._policy.role_heads[decisions.role][0].hop is not None:
+        if self._reads_live_edges[decisions.role]:  # `decisions.role` is an index into the roles.
             decisions = decisions._replace(edges=cast(RelationalEnv, self._env).live_edges(decisions))
         decisions = self._encoded.renumber(self._feature_mask(decisions))
         relation = self._policy.schema.roles[decisions.role].relation
@@ -161,13 +202,12 @@ class PolicyRunner:
         graph_index = self._encoded.graph_of_episode[decisions.episode]
         if self._compiled_heads:
             return self._compiled_heads[decisions.role](decisions, graph_index)
-        with torch.inference_mode():
-            output, _ = self._policy.score(self._encoded.encoding, decisions, graph_index, self._with_critic)
-            return [field.detach().cpu().numpy() for field in output]
+        policy = cast("Policy", self._policy)
+        return policy.score_for_acting(self._encoded.encoding, decisions, graph_index, self._with_critic)
 
 
 def play(
-    policy: Policy,
+    policy: ActingPolicy,
     env: Env,
     graphs: Sequence[Graph],
     greedy: np.ndarray,

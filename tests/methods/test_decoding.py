@@ -15,7 +15,7 @@ from graphsched.core import Actions, Budget, Role
 from graphsched.core.registry.plugins import REGISTERED
 from graphsched.methods.beam import beam_search
 from graphsched.methods.decoding import Decoder
-from graphsched.nn.distribution import sample
+from graphsched.nn.fast.sampling import sample
 from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
 from graphsched.nn.runner import PolicyRunner

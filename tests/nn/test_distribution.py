@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from graphsched.core import Role
-from graphsched.nn.distribution import log_prob_and_entropy, sample
+from graphsched.nn.distribution import log_prob_and_entropy
+from graphsched.nn.fast.sampling import sample
 from graphsched.nn.heads import HeadOutput
 from graphsched.nn.segments import Segments
 

@@ -21,11 +21,11 @@ from graphsched.core.stopping.budget import Budget
 from graphsched.core.stopping.progress import PROGRESS
 from graphsched.core.stopping.signals import Interrupted, give_up_if_overdue
 from graphsched.methods.decoding import BudgetSpentError, require_budget, watched
+from graphsched.methods.model_source import ActingModel
 from graphsched.methods.order_learning.reference import ReferenceScheduler
 from graphsched.methods.order_learning.scheduler import Scheduler
 from graphsched.methods.order_learning.settings import SchedulerSettings
-from graphsched.nn.model import Model
-from graphsched.nn.runner import play, torch_threads
+from graphsched.nn.runner import on_one_core, play
 
 _REPLAY_SHARE = 0.85
 """Replays are allowed only in this final share of the passes, or of the time. No order alone reproduces the
@@ -59,7 +59,7 @@ class _Selector:
         self,
         problem: OrderedProblem[Any, Any],
         instance: Any,
-        model: Model,
+        model: ActingModel,
         budget: Budget,
         rng: np.random.Generator,
     ) -> None:
@@ -102,7 +102,7 @@ class _Selector:
 def learn_order(
     problem: OrderedProblem[Any, Any],
     instance: Any,
-    model: Model,
+    model: ActingModel,
     passes: int,
     seconds: float,
     rng: np.random.Generator,
@@ -136,7 +136,7 @@ def learn_order(
         is_late = paced_by_clock and budget.seconds_left < _REPLAY_SHARE * seconds
         return is_late or passes - selector.passes_done <= _REPLAY_SHARE * passes
 
-    with torch_threads(1):  # PyTorch uses one CPU thread meanwhile.
+    with on_one_core(model.policy):
         selector = _Selector(problem, instance, model, budget, rng)
         # `Interrupted` is raised if a signal comes while a kernel compiles.
         with contextlib.suppress(BudgetSpentError, Interrupted):

@@ -31,6 +31,7 @@ from graphsched.core.schema import Dag, EdgeType
 from graphsched.nn.batch import graph_segments
 from graphsched.nn.encoders.distance_attention import RATES, distance_attention
 from graphsched.nn.encoders.longest_path import SortedEdges, longest_paths, sort_edges
+from graphsched.nn.fast.mlp import CONTRAST_LIMIT
 from graphsched.nn.segments import Segments
 from graphsched.nn.settings import NetworkSettings
 
@@ -38,8 +39,6 @@ CHANNELS = 4
 """K: the number of longest paths that a layer learns."""
 EDGE_SLACK_FEATURES = 2 * CHANNELS
 """The columns of `Paths.edge_slack`."""
-CONTRAST_LIMIT = 2.0
-"""The bound of a squashed contrast."""
 
 # The columns that a node reads: five figures of each channel's paths, three of its loads, and three of
 # distance attention for each of its decay `RATES`.

@@ -1,1 +1,6 @@
-"""Compiled inference, which repeats the torch modules in Numba because small calls to torch are slow."""
+"""Inference in NumPy and Numba. Nothing here imports torch.
+
+It repeats the torch modules for two reasons: small calls to torch are slow, and importing it takes longer
+than most solves. The compiled head (`head`, `mlp`) and `sampling` serve every policy that acts on a CPU. With
+the GIN `encoder` they make up a whole `policy`, which plays a stored model without torch.
+"""

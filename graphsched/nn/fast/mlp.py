@@ -26,9 +26,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.compiled import inline, kernel
-from graphsched.core.env import MISFIT
+from graphsched.core.env import MISFIT, LiveEdges
 from graphsched.core.numeric import squash
-from graphsched.nn.encoders.scan import CONTRAST_LIMIT
+
+CONTRAST_LIMIT = 2.0
+"""The bound of a squashed contrast."""
 
 # Positions in `CacheArrays.nodes` and `CacheArrays.offsets`.
 _AGENT = 0
@@ -270,6 +272,43 @@ def run_critic(
         for unit in range(width):
             values[decision] += max(second_layer[unit], np.float32(0)) * weights.output_map[unit]
     return values
+
+
+@kernel
+def sum_messages(
+    node_terms: np.ndarray, edge_terms: np.ndarray, edges: LiveEdges, first_source: np.ndarray
+) -> np.ndarray:
+    """Sum weight * relu(the source's node term + the edge term) over each candidate's edges.
+
+    Args:
+        node_terms: float32 [nodes, M]: the term of every source node of the batch.
+        edge_terms: float32 [E, M]: the term of every edge's features.
+        edges: The live edges. Candidate c receives those from `offsets[c]` up to `offsets[c + 1]`.
+        first_source: int64 [C]: the row of `node_terms` at which each candidate's graph begins.
+
+    Returns:
+        float32 [C, M].
+
+    Raises:
+        ValueError: If the edges point outside these arrays, as those of a user's environment might.
+    """
+    candidate_count, edge_count = len(first_source), len(edge_terms)
+    sums = np.zeros((candidate_count, node_terms.shape[1]), np.float32)
+    if len(edges.offsets) != candidate_count + 1:
+        raise ValueError(MISFIT)
+    if len(edges.source) != edge_count or len(edges.weight) != edge_count:
+        raise ValueError(MISFIT)
+    for candidate in range(candidate_count):
+        total, first_node = sums[candidate], first_source[candidate]
+        for edge in range(edges.offsets[candidate], edges.offsets[candidate + 1]):
+            if not (0 <= edge < edge_count and 0 <= edges.source[edge] < len(node_terms) - first_node):
+                raise ValueError(MISFIT)
+            node_term, edge_term = node_terms[first_node + edges.source[edge]], edge_terms[edge]
+            weight = edges.weight[edge]
+            # A unit is one of the M entries of a message.
+            for unit in range(len(total)):
+                total[unit] += weight * max(node_term[unit] + edge_term[unit], np.float32(0))
+    return sums
 
 
 @kernel

@@ -8,7 +8,7 @@ live edges (`relation`, or None). Its `features` and `context`, and the schema's
 features.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +18,13 @@ from torch import Tensor, nn
 from graphsched.core.env import Decisions
 from graphsched.core.errors import InputError
 from graphsched.core.schema import Role, Schema
-from graphsched.nn.batch import NodeOffsets
 from graphsched.nn.decisions import DecisionTensors, decision_tensors
 from graphsched.nn.dynamic_edges import DynamicEdgeConv
 from graphsched.nn.encoders.scan import CHANNELS, contrast
+from graphsched.nn.fast.graphs import NodeOffsets
+from graphsched.nn.fast.head import Scorer
 from graphsched.nn.settings import NetworkSettings
 from graphsched.nn.user_modules import require_shape
-
-Scorer = Callable[[Decisions, np.ndarray], Sequence[np.ndarray]]
-"""Maps D decisions, and each one's graph [D] in a cache, to the fields of a `HeadOutput` as NumPy arrays."""
 
 CONTRAST_FEATURES = 2 * CHANNELS
 """A contrast has two columns for each channel of a scan: one without the clock, and one with it."""

@@ -1,7 +1,7 @@
 """The built-in head, "mlp": two layers for each candidate, with the mean of its decision in between.
 
-`nn/fast/mlp.py` repeats `MlpHead.forward` in Numba, so a change here has to be made there too. The second
-half of this file hands the weights and the cache to those kernels.
+`nn/fast/mlp.py` repeats `MlpHead.forward` in Numba, so a change here has to be made there too. Its method
+`compiled` hands the weights and the cache to those kernels.
 
 A `Role` names the node types of a `candidate` and of the acting node (`agent`, or None), and the type of its
 live edges (`relation`, or None). Its `features` and `context`, and the schema's `state`, are numbers of
@@ -14,30 +14,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from graphsched.core.env import MISFIT, Decisions
 from graphsched.core.schema import Role, Schema
-from graphsched.nn.batch import NodeOffsets
 from graphsched.nn.decisions import DecisionTensors
-from graphsched.nn.dynamic_edges import sum_messages
-from graphsched.nn.fast.mlp import (
-    ActorWeights,
-    CacheArrays,
-    CriticWeights,
-    contrast_of,
-    run_actor,
-    run_critic,
-)
+from graphsched.nn.fast.graphs import NodeOffsets
+from graphsched.nn.fast.head import CompiledMlp, LiveEdgeTerms, Scorer, Tails, cache_arrays
+from graphsched.nn.fast.mlp import CriticWeights
 from graphsched.nn.heads.head import (
     CONTRAST_FEATURES,
     EmbeddingCache,
     Head,
     HeadOutput,
-    Scorer,
     live_edge_convolution,
 )
 from graphsched.nn.settings import NetworkSettings
 
-_EMPTY = np.empty(0, np.float32)
 _INITIAL_LOG_STD = -0.5
 """Continuous actions start with a standard deviation of about 0.6."""
 _INITIAL_CONTEXT_STD = 0.2
@@ -176,29 +166,28 @@ class MlpHead(Head):
 
     def compiled(self, cache: EmbeddingCache, node_offsets: NodeOffsets, with_critic: bool) -> Scorer:
         """Return `forward` as Numba kernels. The graph must not follow the state."""
-        return _CompiledMlp(self, cache, node_offsets, with_critic)
+        weights = {name: weight.detach().numpy() for name, weight in self.named_parameters()}
+        # These arrays share the cache's memory, so a refresh that writes to it takes effect in them.
+        agent_terms = None if cache.agent is None else cache.agent.numpy()
+        candidate_terms = [node_terms.numpy() for node_terms in cache.candidate]
+        arrays = cache_arrays(self.role, cache.graph.numpy(), agent_terms, candidate_terms, node_offsets)
+        live_edges = tails = None
+        if self.hop and cache.source is not None:
+            edge_map = self.hop.edge_map.detach()
+            live_edges = LiveEdgeTerms(
+                of_sources=cache.source.numpy(),
+                source_offsets=node_offsets[self.hop.source_type],
+                of_features=lambda features: (torch.from_numpy(features) @ edge_map).numpy(),
+            )
+        if self.dag_column is not None and cache.tails is not None:
+            dag_offsets = node_offsets[self.role.candidate[self.dag_column]]
+            tails = Tails(cache.tails.numpy(), dag_offsets, self.dag_column)
+        critic = _critic_weights(self) if with_critic else None
+        return CompiledMlp(weights, arrays, live_edges, tails, critic)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.detach().numpy())
-
-
-def _actor_weights(head: MlpHead) -> ActorWeights:
-    logit_map = _array(head.logit.weight[0])
-    # `hop` is the convolution over live edges. Its `out` and the `contrast_map` are the rows of Q. A head may
-    # lack either.
-    message_maps = torch.empty(0, head.hidden_width), head.hop.out if head.hop else None, head.contrast_map
-    return ActorWeights(
-        feature_map=_array(head.feature_map),
-        message_map=_array(torch.cat([each for each in message_maps if each is not None])),
-        context_map=_array(head.context_map),
-        own_map=_array(head.own.weight.T),
-        pooled_map=_array(head.peers.weight.T),
-        pooled_bias=_array(head.peers.bias),
-        logit_map=logit_map,
-        mean_map=_array(head.mean.weight[0]) if head.mean else np.zeros_like(logit_map),
-        mean_bias=np.float32(head.mean.bias.item() if head.mean else 0),
-    )
 
 
 def _critic_weights(head: MlpHead) -> CriticWeights:
@@ -211,101 +200,3 @@ def _critic_weights(head: MlpHead) -> CriticWeights:
         output_map=_array(output_layer.weight[0]),
         output_bias=np.float32(output_layer.bias.item()),
     )
-
-
-def _cache_arrays(head: MlpHead, cache: EmbeddingCache, node_offsets: NodeOffsets) -> CacheArrays:
-    role = head.role
-    if role.agent and cache.agent is not None:
-        agent_terms, agent_offsets = cache.agent.numpy(), node_offsets[role.agent]
-    else:
-        # Every decision then reads the same row of zeros.
-        agent_terms = np.zeros((1, 2 * head.hidden_width), np.float32)
-        agent_offsets = np.zeros(len(cache.graph) + 1, np.int64)
-    return CacheArrays(
-        graph=cache.graph.numpy(),
-        nodes=(agent_terms, *(node_terms.numpy() for node_terms in cache.candidate)),
-        offsets=np.stack([agent_offsets, *(node_offsets[node_type] for node_type in role.candidate)]),
-    )
-
-
-class _CompiledMlp:
-    """A torch head with its embedding cache, ready to score decisions in NumPy.
-
-    Args:
-        head: The head, on the CPU. Its weights must not change while this object is in use.
-        cache: Its cache. The memory is shared, so a refresh that writes to the cache takes effect here.
-        node_offsets: Where each graph's nodes begin in the cache.
-        with_critic: Whether to estimate state values too.
-    """
-
-    def __init__(
-        self, head: MlpHead, cache: EmbeddingCache, node_offsets: NodeOffsets, with_critic: bool
-    ) -> None:
-        self._actor_fields = tuple(_actor_weights(head))
-        self._critic = _critic_weights(head) if with_critic else None
-        self._cache = _cache_arrays(head, cache, node_offsets)
-        self._cache_fields = tuple(self._cache)
-        self._log_std = _EMPTY if head.log_std is None else _array(head.log_std[None])
-        self._edge_map: Tensor | None = None
-        if head.hop and cache.source is not None:
-            # A live edge's message is relu(its source's term + its features @ `edge_map`), times its weight.
-            self._edge_map = head.hop.edge_map.detach()
-            self._source_terms = cache.source.numpy()
-            self._source_offsets = node_offsets[head.hop.source_type]
-        # Which of a candidate's nodes is in the scanned DAG, or None if there is no contrast.
-        self._dag_column = head.dag_column
-        if head.dag_column is not None and cache.tails is not None:
-            self._tails = cache.tails.numpy()
-            self._dag_offsets = node_offsets[head.role.candidate[head.dag_column]]
-
-    def __call__(self, decisions: Decisions, graph_index: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Score some decisions.
-
-        Args:
-            decisions: D decisions of the head's role.
-            graph_index: int64 [D]: each decision's graph, as a position in the cache.
-
-        Returns:
-            The logits [C], the means [C] and the one log standard deviation [1] of the continuous actions,
-            and the state values [D]. Without continuous actions the means are 0 and the deviation is empty.
-            Without the critic the state values are empty.
-
-        Raises:
-            ValueError: If the decisions do not fit the schema or the graphs.
-        """
-        messages = self._messages(decisions, graph_index)
-        if self._dag_column is not None:
-            messages = np.hstack([messages, self._contrast(decisions, graph_index)])
-        decision_fields = (  # Those of `fast.mlp._DecisionArrays`.
-            graph_index,
-            decisions.agent,
-            decisions.context,
-            decisions.offsets,
-            decisions.nodes,
-            decisions.features,
-            messages,
-        )
-        logits, means, pooled = run_actor(self._actor_fields, self._cache_fields, decision_fields)
-        state_values = _EMPTY
-        if self._critic:
-            # The kernel loops over the three, so they must have the same memory layout.
-            inputs = pooled, np.array(decisions.context, order="C"), np.array(decisions.state, order="C")
-            state_values = run_critic(self._critic, self._cache, graph_index, decisions.agent, inputs)
-        return logits, means, self._log_std, state_values
-
-    def _messages(self, decisions: Decisions, graph_index: np.ndarray) -> np.ndarray:
-        """Return each candidate's sum of messages [C, M], as `DynamicEdgeConv.forward` does."""
-        if self._edge_map is None or not decisions.edges:
-            return np.empty((len(decisions.nodes), 0), np.float32)
-        edge_terms = (torch.from_numpy(decisions.edges.features) @ self._edge_map).numpy()
-        candidate_counts = decisions.offsets[1:] - decisions.offsets[:-1]
-        first_source = self._source_offsets[graph_index].repeat(candidate_counts)
-        return sum_messages(self._source_terms, edge_terms, decisions.edges, first_source)
-
-    def _contrast(self, decisions: Decisions, graph_index: np.ndarray) -> np.ndarray:
-        first_node = self._dag_offsets[graph_index].repeat(decisions.offsets[1:] - decisions.offsets[:-1])
-        tails = self._tails.take(first_node + decisions.nodes[:, self._dag_column], axis=0)
-        clock = np.zeros(len(tails), np.float32) if decisions.clock is None else decisions.clock
-        if len(clock) != len(tails) or decisions.offsets[0] != 0:
-            raise ValueError(MISFIT)
-        return contrast_of(tails, clock, decisions.offsets)
