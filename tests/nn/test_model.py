@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save, save_file
 
 import graphsched
 from graphsched import InputError
@@ -43,12 +43,18 @@ def test_a_bad_model_is_refused_with_the_cause(tmp_path, write):
         with_header(tmp_path / "newer", format=2): "has format 2.*upgrade",
         with_header(tmp_path / "features", schema_version=99): "version 99 of the features",
         with_header(tmp_path / "shape", network={"width": 8}): "do not fit",
+        with_header(tmp_path / "deeper", network={"depth": 3}): "do not fit",
+        with_header(tmp_path / "shallower", network={"depth": 1}): "do not fit",
+        write("foreign", save({"weight": torch.ones(1)})): "not a whole graphsched model",
+        write("listed", save({"weight": torch.ones(1)}, {"graphsched": "[]"})): "header is no JSON object",
         tmp_path / "absent": "does not exist",
         tmp_path: "holds no",
     }
     for path, message in message_of_path.items():
         with pytest.raises(InputError, match=f"{path.name}: .*{message}"):
             graphsched.load_model(path)
+        with pytest.raises(InputError, match=f"{path.name}: .*{message}"):
+            graphsched.solve("workflow", method="policy", model=path)
     with pytest.raises(InputError, match="a model for workflow, not for relay"):
         graphsched.solve("relay", graphsched.generate("relay", 2)[0], model=SHIPPED)
 
