@@ -11,8 +11,8 @@ from graphsched.core.method import Request
 from graphsched.core.stopping.clock import PAUSES
 
 if TYPE_CHECKING:
+    from graphsched.nn.fast.model_file import NumpyModel
     from graphsched.nn.model import Model
-    from graphsched.nn.model_file import NumpyModel
 
 ActingModel: TypeAlias = "Model | NumpyModel"
 """A model whose `policy` a `PolicyRunner` can play."""
@@ -51,7 +51,8 @@ class ModelSource:
             return None
         with PAUSES:
             # Importing the runner here keeps that time out of the method's seconds too.
-            from graphsched.nn import model_file, runner  # noqa: F401
+            from graphsched.nn import runner  # noqa: F401
+            from graphsched.nn.fast import model_file
 
             path = model_file.given_or_shipped(self._problem, self._source)
             model = model_file.read_numpy_model(model_file.locate_model(path, self._problem))

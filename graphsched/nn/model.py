@@ -1,4 +1,4 @@
-"""Trained models with a torch policy, and how they are written and read. `model_file.py` has the format."""
+"""Trained models with a torch policy, and their files, whose format is in `fast/model_file.py`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from graphsched.core.settings import Settings, validate
 from graphsched.games.problem import GameProblem
 from graphsched.io.atomic import write_atomic
 from graphsched.nn.batch import with_live_features
-from graphsched.nn.model_file import BEST as BEST
-from graphsched.nn.model_file import LATEST as LATEST
-from graphsched.nn.model_file import (
+from graphsched.nn.fast.model_file import BEST as BEST
+from graphsched.nn.fast.model_file import LATEST as LATEST
+from graphsched.nn.fast.model_file import (
     POLICY_PREFIX,
     ModelHeader,
     describe,
@@ -29,9 +29,9 @@ from graphsched.nn.model_file import (
     opened,
     stored_header,
 )
-from graphsched.nn.model_file import RECIPE as RECIPE
-from graphsched.nn.model_file import SHIPPED as SHIPPED
-from graphsched.nn.model_file import UNSTATED as UNSTATED
+from graphsched.nn.fast.model_file import RECIPE as RECIPE
+from graphsched.nn.fast.model_file import SHIPPED as SHIPPED
+from graphsched.nn.fast.model_file import UNSTATED as UNSTATED
 from graphsched.nn.policy import Policy
 from graphsched.nn.runner import PolicyRunner, torch_threads
 from graphsched.nn.user_modules import evaluating

@@ -77,7 +77,7 @@ def test_a_model_that_diverged_is_refused_wherever_it_is_opened(value, tmp_path,
 
 def test_the_file_that_a_folder_stands_for_is_recorded_as_an_input(monkeypatch):
     recorded = []
-    monkeypatch.setattr("graphsched.nn.model_file.record_input", recorded.append)
+    monkeypatch.setattr("graphsched.nn.fast.model_file.record_input", recorded.append)
     graphsched.load_model(SHIPPED.parent)
     assert recorded == [SHIPPED]
 

@@ -1,5 +1,6 @@
 """The NumPy policy repeats the torch policy, and these tests hold the two together."""
 
+import json
 import subprocess
 import sys
 
@@ -12,8 +13,8 @@ from graphsched.core import get_problem
 from graphsched.io.paths import bundled
 from graphsched.nn.fast.graphs import as_batch
 from graphsched.nn.fast.layers import product
+from graphsched.nn.fast.model_file import read_numpy_model
 from graphsched.nn.model import Model
-from graphsched.nn.model_file import read_numpy_model
 from graphsched.nn.policy import Policy
 from graphsched.nn.runner import PolicyRunner
 from graphsched.nn.settings import NetworkSettings
@@ -35,7 +36,7 @@ def stored_random_model(path, name, features="expert", drop_features=(), **setti
 
 
 def every_third_feature(name):
-    return tuple(list(get_problem(name).schema.features())[::3])
+    return tuple(each.full_name for each in get_problem(name).schema.features()[::3])
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,12 @@ def test_a_shipped_model_gives_the_solution_that_torch_gives(name, settings, tmp
     assert read_numpy_model(bundled("models", name, "model.safetensors"))
     for file_name, model in (("numpy.json", None), ("torch.json", graphsched.load_model(name))):
         graphsched.solve(name, method="policy", model=model, **settings).save(tmp_path / file_name)
-    assert (tmp_path / "numpy.json").read_text() == (tmp_path / "torch.json").read_text()
+    ours, theirs = ((tmp_path / file_name).read_text() for file_name in ("numpy.json", "torch.json"))
+    if all(role.action == "choice" for role in get_problem(name).schema.roles):
+        assert ours == theirs
+    else:  # A continuous action, such as a wait, is the same only up to the rounding of float32.
+        approximately = json.loads(theirs, parse_float=lambda text: pytest.approx(float(text), rel=1e-6))
+        assert json.loads(ours) == approximately
 
 
 def test_solving_with_the_shipped_models_imports_no_torch():

@@ -1,4 +1,4 @@
-"""Find a model's file, and read its header. Importing this does not import torch.
+"""Find a model's file, read its header, and read its weights for acting. `nn/model.py` does so for torch.
 
 A model file is in the safetensors format, so loading it runs no code. Its metadata holds a JSON header with
 all that is needed to rebuild the network. A checkpoint is a model file that also holds the progress of its
