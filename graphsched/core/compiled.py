@@ -5,17 +5,15 @@ A kernel is a compiled function that Python calls. The functions that kernels ca
 """
 
 import contextlib
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
-from numba.extending import is_jitted, register_jitable
+from numba.extending import register_jitable
 
-from graphsched.core.compiler import CalleeCompiler, KernelCompiler
 from graphsched.core.errors import note
-from graphsched.core.kernel_cache import CheckedCacheFiles, follow_package_of, load_machine_code, source_stamp
+from graphsched.core.kernel_cache import CheckedCacheFiles, follow_package_of, source_stamp
 from graphsched.core.stopping.clock import PAUSES
 from graphsched.core.stopping.signals import give_up_if_overdue
 
@@ -75,26 +73,16 @@ def inline(function: FunctionT) -> FunctionT:
 
 
 def _compile_with_cache(function: FunctionT, nogil: bool) -> FunctionT:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = njit(**options, nogil=nogil, pipeline_class=KernelCompiler)(function)
+    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, nogil=nogil)(function)
     # Where neither the install folder nor the user's cache can be written, every run compiles.
     with contextlib.suppress(RuntimeError, AttributeError):
         dispatcher.enable_caching()
     follow_package_of(function)
-    # A user's kernel may call itself, or use an extension of Numba, which two shortcuts below do not allow.
-    is_ours = str(function.__module__).startswith("graphsched.")
     # Numba watches only a kernel's own file, and would go on running an old copy of what it imports.
     cache: Any = getattr(dispatcher, "_cache", None)
     if hasattr(cache, "_cache_file"):
         files = CheckedCacheFiles(cache.cache_path, cache._impl.filename_base, source_stamp(function))
         cache._cache_file = files
-        if is_ours:
-            cache.load_overload = functools.partial(load_machine_code, cache)
-    if is_ours and is_jitted(dispatcher):
-        # Other kernels call a copy that Python cannot call. The wrapper for Python, which unpacks every array
-        # of a named tuple, can take longer to compile than the function.
-        callee = njit(**options, _nrt=True, no_cpython_wrapper=True, pipeline_class=CalleeCompiler)(function)
-        dispatcher.get_call_template, dispatcher.get_overload = callee.get_call_template, callee.get_overload
     return dispatcher
 
 
@@ -102,11 +90,7 @@ def _register_callee(function: FunctionT, force_inline: bool) -> FunctionT:
     follow_package_of(function)
     # `_nrt=False` turns off the Numba runtime, which allocates arrays and counts references to them.
     register = register_jitable(
-        error_model="numpy",
-        _nrt=False,
-        forceinline=force_inline,
-        no_cfunc_wrapper=True,
-        pipeline_class=CalleeCompiler,
+        error_model="numpy", _nrt=False, forceinline=force_inline, no_cfunc_wrapper=True
     )
     return register(function)
 

@@ -1,4 +1,4 @@
-"""Load the cached machine code of a Numba kernel, unless it is out of date or damaged.
+"""Decide when the cached machine code of a Numba kernel is out of date, or damaged.
 
 Numba compiles a kernel's callees, and the global constants that they read, into the kernel, but it watches
 only the kernel's own file. We give the cache a stamp instead: a hash of that file and of every module that
@@ -11,7 +11,6 @@ import functools
 import hashlib
 import importlib.util
 import io
-import re
 import site
 import sys
 import sysconfig
@@ -20,14 +19,12 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import IndexDataCacheFile
-from numba.core.runtime import rtsys
 
 _LIBRARY_FOLDERS = (Path(sysconfig.get_path("stdlib")), *map(Path, site.getsitepackages()))
 """Where the standard library and installed packages are."""
 _packages_with_kernels = {"graphsched"}
 """The top-level packages whose imports are followed even inside those folders."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_DEFINITION = re.compile(rb"^(def |class |@)", re.MULTILINE)
 
 
 class CheckedCacheFiles(IndexDataCacheFile):
@@ -63,20 +60,6 @@ class CheckedCacheFiles(IndexDataCacheFile):
             file.write(buffer.getvalue() + self._checksum(buffer.getvalue()))
 
 
-def load_machine_code(cache: Any, signature: Any, context: Any) -> Any:
-    """Do as `cache.load_overload`, but without first preparing Numba's compiler, which takes 0.3 s.
-
-    Machine code needs only the symbols that it refers to: those of Numba's runtime, and of its hashes. That
-    is not enough for a kernel that uses another package's extension of Numba.
-    """
-    from numba.cpython import hashing  # noqa: F401 (importing it defines the symbols)
-
-    rtsys.initialize(context)
-    with cache._guard_against_spurious_io_errors():
-        return cache._load_overload(signature, context)
-    return None
-
-
 def follow_package_of(function: Callable[..., Any]) -> None:
     """Include this function's package in stamps even when it is installed, unlike other libraries."""
     _packages_with_kernels.add(str(function.__module__).partition(".")[0])
@@ -103,33 +86,18 @@ def _stamp(file: Path, package: str | None) -> str:
 def _followed_source(name: str) -> tuple[Path, str | None] | None:
     """Return a module's file and package, or None if it is a library that has no kernels of ours."""
     module = sys.modules.get(name)
-    file, is_library = _place_of(getattr(module, "__file__", None) or "")
+    file = Path(getattr(module, "__file__", None) or "")
+    is_library = any(map(file.is_relative_to, _LIBRARY_FOLDERS))
     if file.suffix != ".py" or (is_library and name.partition(".")[0] not in _packages_with_kernels):
         return None
     return file, getattr(module, "__package__", None)
 
 
 @functools.cache
-def _place_of(file_name: str) -> tuple[Path, bool]:
-    """Return a file's path, and whether it is among the installed libraries."""
-    file = Path(file_name)
-    return file, any(map(file.is_relative_to, _LIBRARY_FOLDERS))
-
-
-@functools.cache
 def _read_module(file: Path, package: str | None) -> tuple[bytes, list[str]]:
     """Return the hash of a module's source, and the names of the modules that it imports."""
     source = file.read_bytes() if file.is_file() else b""  # A notebook's cell has no file.
-    return hashlib.sha256(source).digest(), list(_imported_modules(_parse_imports(source), package))
-
-
-def _parse_imports(source: bytes) -> ast.Module:
-    """Parse a module up to its first definition, or all of it if an import may come later."""
-    definition = _DEFINITION.search(source)
-    if definition and b"import" not in source[definition.start() :]:
-        with contextlib.suppress(SyntaxError):  # What looked like a definition was a line of a string.
-            return ast.parse(source[: definition.start()])
-    return ast.parse(source)
+    return hashlib.sha256(source).digest(), list(_imported_modules(ast.parse(source), package))
 
 
 def _imported_modules(node: ast.AST, package: str | None) -> Iterator[str]:

@@ -8,13 +8,11 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import graphsched
-from graphsched.core.kernel_cache import source_stamp
 
 CALLEE_SOURCE = "from graphsched.core.compiled import inline\n@inline\ndef answer():\n    return {}\n"
 PROGRAM_SOURCE = """from graphsched.core.compiled import kernel
@@ -85,25 +83,6 @@ def test_editing_a_callee_or_its_constant_in_another_folder_recompiles(imports, 
     assert run() == ["14", "0"]
     write("shop/solvers/unrelated.py", CALLEE_SOURCE.format(5))
     assert run() == ["14", "1"]
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "import helper\ndef first(): pass\n",
-        "def first(): pass\nimport helper\n",
-        'import helper\n"""A text, of which one line begins with\nclass and another with\ndef too."""\n',
-    ],
-)
-def test_a_stamp_follows_an_import_wherever_it_stands(source, tmp_path, monkeypatch):
-    def stamp(folder, constant):
-        folder.mkdir()
-        (folder / "helper.py").write_text(f"SCALE = {constant}")
-        (folder / "main.py").write_text(f"{source}def last(): pass\n")
-        monkeypatch.setitem(sys.modules, "helper", SimpleNamespace(__file__=str(folder / "helper.py")))
-        return source_stamp(runpy.run_path(str(folder / "main.py"))["last"])
-
-    assert stamp(tmp_path / "a", 1) == stamp(tmp_path / "b", 1) != stamp(tmp_path / "c", 2)
 
 
 def dotted_calls_in_hot_functions():
