@@ -23,6 +23,7 @@ _LONGEST_START_UP_S = 3.0
 _ECHO_S = 0.5
 """A signal that the watching thread reads this soon after the first may be a copy of it."""
 _POLL_S = 0.1
+_OBJECTS_PER_COLLECTION = 100_000
 _SHOW_CURSOR = "\x1b[?25h"
 _COMMAND_PID = os.getpid()
 _not_exiting = threading.Lock()
@@ -57,6 +58,10 @@ def exit_on_signals_if_command() -> None:
     program = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1][-1:]
     if program and Path(program[0]).stem == "graphsched":
         exit_on_signals()
+        # The imports that follow make objects which live until the end. Python's garbage collector would
+        # visit them again and again, and once more at the exit.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
 
 
 def watch_for_unanswered_signals(start_up_s: Callable[[], float]) -> None:
