@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest/bin
+SNAKEMAKE_PLUGIN := integrations/snakemake-scheduler-plugin-graphsched
 
 .PHONY: demo test lint docs lowest
 
@@ -39,7 +40,8 @@ lowest:
 	$(LOWEST)/graphsched solve jobshop --method cpsat
 	$(LOWEST)/graphsched train jobshop --updates 2 --out .venv-lowest/run
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml $(SNAKEMAKE_PLUGIN)/pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]' \
+		--editable $(SNAKEMAKE_PLUGIN)
 	touch $@
