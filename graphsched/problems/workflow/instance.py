@@ -7,7 +7,7 @@ A host's `Curve` is a step function of gCO2/kWh, with the boundaries `times_s`. 
 period, or is a dated series from the file `source`, which covers only its own span.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -21,6 +21,11 @@ from graphsched.problems.workflow.curve import Curve
 
 _ROUNDING_S = 1e-6
 """How far a schedule may run past the end of the carbon data, to allow for rounding."""
+_DEFAULT_CONFIDENCE = 0.95
+MAX_CONFIDENCE = 0.999
+"""A larger share would take too many replays to tell from 1."""
+MAX_RUNTIME_CV = 5.0
+"""A larger coefficient of variation is likelier to be a percentage."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,11 @@ class Host:
     """The carbon intensity that plans are made for. Second 0 of the curve is second 0 of the schedule."""
     actual_curve: Curve | None = None
     """If `curve` is a forecast, the intensity that came true. Only a replay reads it."""
+
+    def with_origin(self, time_s: float) -> "Host":
+        """Return the same host on a time axis whose second 0 is `time_s` on this one."""
+        actual_curve = self.actual_curve and self.actual_curve.with_origin(time_s)
+        return replace(self, curve=self.curve.with_origin(time_s), actual_curve=actual_curve)
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class Cluster:
     """The time of second 0. None stands for midnight UTC of any day, and needs periodic carbon curves."""
     source: str = ""
     """The file that it was read from, for messages."""
+    reference_mips: float | None = None
+    """The speed at which the workflow's runtimes were measured, or None if no cluster file states one."""
 
     @property
     def has_cores(self) -> bool:
@@ -85,8 +97,9 @@ class Cluster:
         for host in self.hosts:
             first_s, last_s = host.curve.times_s[[0, -1]]
             if not host.curve.repeats and (first_s > 0 or last_s + _ROUNDING_S < makespan_s):
+                kind = "carbon data" if host.actual_curve is None else "carbon forecast"
                 cause = (
-                    f"the carbon data of host '{host.name}' covers {self._format_time(first_s)} to "
+                    f"the {kind} of host '{host.name}' covers {self._format_time(first_s)} to "
                     f"{self._format_time(last_s)} UTC, but the schedule runs from {self._format_time(0)} to "
                     f"{self._format_time(makespan_s)} UTC; give a longer series or another --start"
                 )
@@ -126,6 +139,8 @@ class Workflow:
     """int64 [tasks]: the cores that each task states, or None if all state one. See `Instance.task_cores`."""
     runtime_cv: np.ndarray | None = None
     """float64 [tasks]: each runtime's coefficient of variation, with NaN where none is stated; or None."""
+    work_scale: float = 1.0
+    """What the work in its file was multiplied by. Actual runtimes from another file are scaled alike."""
 
 
 class Goal(Settings):
@@ -141,6 +156,17 @@ class Goal(Settings):
     """Whether a task may fill an idle gap of a VM. If not, it goes after the VM's last task."""
     idle_energy: bool = False
     """Whether every host's idle power counts, from second 0 to the makespan."""
+    runtime_noise: float | None = Field(default=None, ge=0, le=MAX_RUNTIME_CV)
+    """The coefficient of variation of each runtime that states none of its own, or None."""
+    confidence: float | None = Field(default=None, gt=0, le=MAX_CONFIDENCE)
+    """The share of replays that must meet the deadline. With None it is 0.95 if there is a runtime noise."""
+
+    @property
+    def required_share(self) -> float | None:
+        """The share of replays that must be on time, or None if only the plan itself must."""
+        if self.deadline is None or (self.runtime_noise is None and self.confidence is None):
+            return None
+        return self.confidence or _DEFAULT_CONFIDENCE
 
 
 class Reservation(NamedTuple):
@@ -179,6 +205,11 @@ class Progress:
     """float64 [tasks]: when it started, or NaN."""
     end_s: np.ndarray
     """float64 [tasks]: when it ended, or NaN if it has not."""
+
+    @classmethod
+    def nothing_started(cls, tasks: int, now_s: float = 0.0) -> "Progress":
+        """Return the progress of a workflow that has not begun. Its arrays are new, and may be filled in."""
+        return cls(now_s, np.full(tasks, -1), np.full(tasks, np.nan), np.full(tasks, np.nan))
 
 
 @dataclass(frozen=True, eq=False)

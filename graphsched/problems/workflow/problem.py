@@ -22,7 +22,9 @@ from graphsched.core.schema import Graph
 from graphsched.core.settings import Settings
 from graphsched.core.stopping.budget import Budget
 from graphsched.problems.workflow.check import ObjectiveScales, check
-from graphsched.problems.workflow.formats.instances import read_instance
+from graphsched.problems.workflow.execution.planning import run_method, with_on_time_share
+from graphsched.problems.workflow.execution.reading import read_with_progress
+from graphsched.problems.workflow.execution.remainder import Remainder
 from graphsched.problems.workflow.formats.native import write_native
 from graphsched.problems.workflow.formats.solutions import read_schedule, write_schedule
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
@@ -60,6 +62,13 @@ def _returning_schedule(
     return lambda instance, rng: to_schedule(instance, baseline(instance, rng))
 
 
+def _not_yet_running(instances: Sequence[Instance]) -> Sequence[Instance]:
+    """Return the instances of an environment, or refuse one with progress, which an episode would ignore."""
+    if any(instance.progress for instance in instances):
+        raise InputError("an environment plays a workflow from its beginning; --progress and --now are for solve")
+    return instances
+
+
 def _run_green_heft(request: Request) -> Answer:
     """Run the one baseline that can take long, until it ends, a signal comes or the user's time is up."""
     budget = Budget(math.inf if request.time_limit_s is None else request.time_limit_s)
@@ -89,7 +98,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     solution_name = "schedule"
 
     def read(self, source: Any, options: Options) -> Instance:
-        return read_instance(source, options)
+        return read_with_progress(source, options)
 
     def write(self, instance: Instance, stem: Path) -> Path:
         path = stem.with_suffix(".json")
@@ -110,14 +119,14 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings
     ) -> Env:
-        return GuidedVectorEnv(instances, repeats, settings)
+        return GuidedVectorEnv(_not_yet_running(instances), repeats, settings)
 
     def with_features(self, tier: Tier) -> "WorkflowProblem":
         # A user's subclass may have a schema of its own, so it stands for itself.
         return _TIERS[tier] if self in _TIERS.values() else self
 
     def check(self, instance: Instance, solution: Schedule) -> Report:
-        return check(instance, solution, _objective_scales)
+        return with_on_time_share(instance, solution, check(instance, solution, _objective_scales))
 
     def read_solution(self, path: Path) -> Schedule:
         return read_schedule(path)
@@ -136,7 +145,12 @@ class WorkflowProblem(Problem[Instance, Schedule]):
             for method in super().own_methods()
         ]
 
-    def bound(self, instance: Instance) -> float:
+    def run_method(self, method: Method, request: Request) -> Answer:
+        return run_method(method, request)
+
+    def bound(self, instance: Instance) -> float | None:
+        if instance.progress:
+            return Remainder(instance, instance.progress).lower_bound()
         return lower_bound(instance)
 
     def search(
@@ -193,7 +207,7 @@ class RawWorkflowProblem(WorkflowProblem):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: Any
     ) -> Env:
-        return GuidedRawVectorEnv(instances, repeats)
+        return GuidedRawVectorEnv(_not_yet_running(instances), repeats)
 
 
 PROBLEM = WorkflowProblem()

@@ -27,13 +27,15 @@ from graphsched.io.documents import read_toml, require_format
 from graphsched.io.paths import resolve_reference
 from graphsched.io.tables import naming_unread_columns
 from graphsched.problems.workflow.curve import Curve
-from graphsched.problems.workflow.formats.carbon import CarbonSettings, read_carbon
+from graphsched.problems.workflow.formats.carbon import CarbonSettings, ForecastSettings, read_carbon
 from graphsched.problems.workflow.formats.fields import HourlyValues, NonNegative, Positive
 from graphsched.problems.workflow.instance import Cluster, Host, Vm
 from graphsched.problems.workflow.options import Moment
 
 _FORMAT = 1
 """The newest format version that is read."""
+DEFAULT_REFERENCE_MIPS = 1000.0
+"""The speed at which runtimes count as measured, unless the cluster file states one."""
 
 
 class HostEntry(Settings):
@@ -67,19 +69,22 @@ class _TomlHost(HostEntry, CarbonSettings):
 
     carbon: Any
     """The path of a dated series, or one number or 24, which are gCO2/kWh unless `unit` says otherwise."""
+    forecast: Any = None
+    """The intensity to plan for, stated like `carbon`, which then holds what came true."""
 
 
 class _InlineCarbon(Settings):
-    """The `carbon` key when it holds numbers."""
+    """The key `carbon` or `forecast` when it holds numbers."""
 
-    carbon: HourlyValues
+    carbon: HourlyValues = Field(default_factory=list)
+    forecast: HourlyValues = Field(default_factory=list)
 
 
 class _ClusterFile(Settings):
     format: int = _FORMAT
     start: Moment | None = None
     """The time of second 0. With None it is any midnight in UTC, and every curve must repeat."""
-    reference_mips: Positive = 1000.0
+    reference_mips: Positive = DEFAULT_REFERENCE_MIPS
     """The speed of the machine on which a workflow's runtimes were measured."""
     bandwidth_mbps: Positive | None = None
     """Megabits a second between two hosts. With None, transfers take no time."""
@@ -105,8 +110,9 @@ def read_cluster(path: Path, start: datetime | None) -> tuple[Cluster, float]:
     require_format(data.get("format", _FORMAT), _FORMAT, path)
     file = validate(_ClusterFile, data, path)
     start = start or file.start
-    hosts = [entry.to_host(_read_curve(entry, path).with_origin(_unix_time_s(start))) for entry in file.hosts]
-    return build_cluster(hosts, file.vms, file.bandwidth_mbps, start, str(path)), file.reference_mips
+    hosts = [_read_host(entry, path).with_origin(_unix_time_s(start)) for entry in file.hosts]
+    cluster = build_cluster(hosts, file.vms, file.bandwidth_mbps, start, str(path))
+    return replace(cluster, reference_mips=file.reference_mips), file.reference_mips
 
 
 def build_cluster(
@@ -130,7 +136,7 @@ def build_cluster(
         if host.peak_watts < host.idle_watts:
             cause = f"peak power ({host.peak_watts:g} W) is below idle power ({host.idle_watts:g} W)"
             raise InputError(cause, source, f"host '{host.name}'")
-        if start is None and not host.curve.repeats:
+        if start is None and not (host.curve.repeats and (host.actual_curve or host.curve).repeats):
             cause = "has a dated carbon series, so the time of second 0 is needed; set start, or give --start"
             raise InputError(cause, source, f"host '{host.name}'")
     host_index = {host.name: index for index, host in enumerate(hosts)}
@@ -147,8 +153,7 @@ def build_cluster(
 def with_start(cluster: Cluster, start: datetime) -> Cluster:
     """Return the cluster with second 0 at `start`, and its carbon curves shifted to match."""
     shift_s = _unix_time_s(start) - _unix_time_s(cluster.start)
-    hosts = tuple(replace(host, curve=host.curve.with_origin(shift_s)) for host in cluster.hosts)
-    return replace(cluster, hosts=hosts, start=start)
+    return replace(cluster, hosts=tuple(host.with_origin(shift_s) for host in cluster.hosts), start=start)
 
 
 def _unix_time_s(start: datetime | None) -> float:
@@ -156,15 +161,36 @@ def _unix_time_s(start: datetime | None) -> float:
     return start.timestamp() if start else 0.0
 
 
-def _read_curve(host: _TomlHost, cluster_path: Path) -> Curve:
-    """Return the host's carbon intensity over Unix time."""
-    place = f"host '{host.name}'"
-    if isinstance(host.carbon, str):
-        carbon_path = resolve_reference(cluster_path, host.carbon)
+def _read_host(entry: _TomlHost, cluster_path: Path) -> Host:
+    """Return a host whose curves run over Unix time. If it has a forecast, that is its `curve`."""
+    if entry.forecast is None and entry.forecast_column is None:
+        return entry.to_host(_read_curve(entry, "carbon", entry, cluster_path))
+    forecast_key = "carbon" if entry.forecast is None else "forecast"
+    if entry.forecast_column and not isinstance(getattr(entry, forecast_key), str):
+        cause = f"has a forecast_column, so its {forecast_key} must be the path of a file"
+        raise InputError(cause, cluster_path, f"host '{entry.name}'")
+    shares_file = entry.forecast in (None, entry.carbon)
+    settings = entry if shares_file else entry.model_copy(update={"forecast_column": None})
+    actual = _read_curve(entry, "carbon", settings, cluster_path)
+    forecast = _read_curve(entry, forecast_key, ForecastSettings.of(entry), cluster_path)
+    if actual.source and (actual.source, actual.column) == (forecast.source, forecast.column):
+        cause = (
+            f"its forecast and its actual intensity are both '{actual.column}' of {actual.source}; "
+            "set forecast_column and intensity_column to two columns"
+        )
+        raise InputError(cause, cluster_path, f"host '{entry.name}'")
+    return replace(entry.to_host(forecast), actual_curve=actual)
+
+
+def _read_curve(host: _TomlHost, key: str, settings: CarbonSettings, cluster_path: Path) -> Curve:
+    """Return the intensity that the host's key `carbon` or `forecast` states, over Unix time."""
+    place, stated = f"host '{host.name}'", getattr(host, key)
+    if isinstance(stated, str):
+        carbon_path = resolve_reference(cluster_path, stated)
         if os.path.exists(carbon_path):  # noqa: PTH110  Path.exists fails on too long a name.
-            return read_carbon(carbon_path, host)
-        is_quoted_number = host.carbon.replace(".", "", 1).isdigit()
+            return read_carbon(carbon_path, settings)
+        is_quoted_number = stated.replace(".", "", 1).isdigit()
         if not is_quoted_number:
-            raise InputError(f"its carbon file {carbon_path} does not exist", cluster_path, place)
-    values = validate(_InlineCarbon, {"carbon": host.carbon}, f"{cluster_path}: {place}").carbon
+            raise InputError(f"its {key} file {carbon_path} does not exist", cluster_path, place)
+    values = getattr(validate(_InlineCarbon, {key: stated}, f"{cluster_path}: {place}"), key)
     return Curve.hourly([value * (host.unit_g_per_kwh or 1.0) for value in values])

@@ -37,7 +37,8 @@ def read_api_records(answer: Any, path: Path, settings: CarbonSettings) -> RawSe
     if not intensity_columns(header, settings.intensity_column):
         wanted = f"'{settings.intensity_column}'" if settings.intensity_column else "a carbon intensity"
         found = ", ".join(header[:20]) or "none"
-        raise InputError(f"has no records with {wanted}; the keys are {found} (see intensity_column)", path)
+        cause = f"has no records with {wanted}; the keys are {found} (see {settings.column_key})"
+        raise InputError(cause, path)
     MAX_PAIRS.require(len(records) * len(header), "its records times their keys", path)
     rows = [[_cell(record.get(key)) for key in header] for record in records]
     table = Table(path, header, rows, list(range(1, len(rows) + 1)), delimiter=",", line_label="record")

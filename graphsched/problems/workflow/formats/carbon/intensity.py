@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from graphsched.core.errors import InputError, note, warn
 from graphsched.io.tables import NULLS, Table, header_key, header_words
-from graphsched.problems.workflow.formats.carbon.series import CarbonSettings
+from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, ForecastSettings
 from graphsched.problems.workflow.formats.carbon.units import (
     G_PER_KWH,
     g_per_kwh_of,
@@ -38,6 +38,7 @@ _PREFERENCES = (
     "^(?!.*forecast)",
 )
 """Among several intensity columns, each pattern in turn keeps those that it matches, if there are any."""
+_FORECAST_WORD = re.compile("forecast|predict|prognos|dayahead")
 _USUALLY_G_PER_KWH = re.compile(r"intensit|ci$|tauxdeco2|tauxco2")
 """The headers under which providers give gCO2/kWh, so that a missing unit is worth only a note."""
 _WATTTIME_SIGNAL = re.compile(r"(?i)(?<![a-z])[ma]oer(?![a-z])")
@@ -73,13 +74,27 @@ def intensity_columns(header: Sequence[str], stated_name: str | None) -> list[in
     ]
 
 
-def choose_intensity_column(table: Table, stated_name: str | None) -> int:
+def possible_columns(header: Sequence[str], settings: CarbonSettings) -> list[int]:
+    """Return the columns that may hold the series which the settings ask for: the actual or the forecast."""
+    if settings.intensity_column:
+        return intensity_columns(header, settings.intensity_column)
+    if isinstance(settings, ForecastSettings):
+        forecasts = [cell if _FORECAST_WORD.search(header_key(cell)) else "" for cell in header]
+        return intensity_columns(forecasts, None) or intensity_columns(header, None)
+    taken = columns_named(header, settings.forecast_column) if settings.forecast_column else []
+    return intensity_columns(["" if column in taken else cell for column, cell in enumerate(header)], None)
+
+
+def choose_intensity_column(table: Table, settings: CarbonSettings) -> int:
     """Return the column of the intensity, with a note if there was a choice.
 
     Raises:
-        InputError: Several columns are equally likely.
+        InputError: Several columns are equally likely, or the only one is the forecast.
     """
-    possible = intensity_columns(table.header, stated_name)
+    possible, key = possible_columns(table.header, settings), settings.column_key
+    if not possible:
+        cause = f"has no actual intensity beside the forecast '{settings.forecast_column}'; name it as {key}"
+        raise InputError(f"{cause}, or set {key} in place of forecast_column", table.path)
     columns = [column for column in possible if table.has_data(column)] or possible
     for preferred in _PREFERENCES:
         columns = [
@@ -87,9 +102,9 @@ def choose_intensity_column(table: Table, stated_name: str | None) -> int:
         ] or columns
     if len(columns) > 1:
         names = " or ".join(f"'{table.header[column]}'" for column in columns)
-        raise InputError(f"the intensity could be {names}; name one as intensity_column", table.path)
+        raise InputError(f"the intensity could be {names}; name one as {key}", table.path)
     if len(possible) > 1:
-        note(f"{table.path}: took the column '{table.header[columns[0]]}'; intensity_column names another")
+        note(f"{table.path}: took the column '{table.header[columns[0]]}'; {key} names another")
     return columns[0]
 
 

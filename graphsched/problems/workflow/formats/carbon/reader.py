@@ -20,7 +20,7 @@ from graphsched.io.text import read_text
 from graphsched.io.times import parse_series
 from graphsched.problems.workflow.curve import HOUR_S, Curve
 from graphsched.problems.workflow.formats.carbon.api_records import read_api_records
-from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, RawSeries
+from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, ForecastSettings, RawSeries
 from graphsched.problems.workflow.formats.carbon.table import read_carbon_table
 from graphsched.problems.workflow.formats.carbon.uk_api import is_uk_answer, read_uk_api
 
@@ -28,6 +28,8 @@ _MAX_G_PER_KWH = 1e5
 """About a hundred times the intensity of coal power. A larger value is not a measurement."""
 _GAP_RATIO = 1.5
 """A step is a gap if it is this many times longer than the steps on both sides of it."""
+_MAX_CLOCK_CHANGE_STAMPS = 4
+"""The stamps that a clock change repeats in a series of quarter hours."""
 
 
 @naming_unread_columns()
@@ -57,7 +59,8 @@ def read_carbon(path: Path, settings: CarbonSettings) -> Curve:
         raise stamps.row_error(
             row, f"the intensity at this time is {values[row]:g}; leave a missing one empty"
         )
-    times_s, values = _average_duplicates(all_times_s[: len(values)][has_value], values[has_value], path)
+    times_s, values = all_times_s[: len(values)][has_value], values[has_value]
+    times_s, values = _average_duplicates(times_s, values, path, isinstance(settings, ForecastSettings))
     _warn_of_gaps(times_s, int((~has_value).sum()), path)
 
     boundaries_s = np.append(
@@ -97,17 +100,23 @@ def _format_time(time_s: float) -> str:
     return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def _average_duplicates(times_s: np.ndarray, values: np.ndarray, path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _average_duplicates(
+    times_s: np.ndarray, values: np.ndarray, path: Path, is_forecast: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct times in order, with the mean value at each.
 
-    A few times with conflicting values come from a clock change. Many mean that the file has several zones.
+    A few times with conflicting values come from a clock change. Many mean that the file has several zones or,
+    in a forecast, several issues. Their mean would let a plan see a forecast that was made after its start.
     """
     distinct_s, first_row, time_index, counts = np.unique(
         times_s, return_index=True, return_inverse=True, return_counts=True
     )
     differs_from_first = values != values[first_row][time_index]
     conflicts_s = distinct_s[np.unique(time_index[differs_from_first])]
-    if len(conflicts_s) > max(4, len(distinct_s) // 4) or len(conflicts_s) == len(distinct_s):
+    if is_forecast and len(conflicts_s) > _MAX_CLOCK_CHANGE_STAMPS:
+        cause = f"has forecasts that overlap, as at {_format_time(conflicts_s[0])}"
+        raise InputError(f"{cause}; keep one zone's rows, of the last issue before the start", path)
+    if len(conflicts_s) > max(_MAX_CLOCK_CHANGE_STAMPS, len(distinct_s) // 4) or len(conflicts_s) == len(distinct_s):
         first = _format_time(conflicts_s[0])
         raise InputError(f"has several values for most stamps, as at {first}; keep one zone's rows", path)
     if len(conflicts_s):

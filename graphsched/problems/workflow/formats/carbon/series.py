@@ -19,6 +19,8 @@ class CarbonSettings(Settings):
     """The header of the timestamps, or one word of it. With None, it is found by its header or its cells."""
     intensity_column: str | None = None
     """The header of the intensities, or one word of it. With None, it is found by the usual words."""
+    forecast_column: str | None = None
+    """The header of a forecast of the intensities, or one word of it. It is not taken for the actual ones."""
     unit: str | None = None
     """The unit of intensities for which the file states none, such as "lb/MWh"."""
     day_first: bool | None = None
@@ -44,6 +46,25 @@ class CarbonSettings(Settings):
     def unit_g_per_kwh(self) -> float | None:
         """The size of `unit` in gCO2/kWh, or None if it is not set."""
         return g_per_kwh_of(self.unit) if self.unit else None
+
+    @property
+    def column_key(self) -> str:
+        """The host's key that names the column to read, for messages."""
+        return "intensity_column"
+
+
+class ForecastSettings(CarbonSettings):
+    """How to read a forecast. Its `intensity_column` names the forecast's column."""
+
+    @classmethod
+    def of(cls, host: CarbonSettings) -> "ForecastSettings":
+        """Return the settings for the forecast of a host with these keys."""
+        shared = host.model_dump(include={"time_column", "unit", "day_first", "timezone"})
+        return cls(**shared, intensity_column=host.forecast_column)
+
+    @property
+    def column_key(self) -> str:
+        return "forecast_column"
 
 
 class Timestamps(NamedTuple):

@@ -42,7 +42,7 @@ def read_carbon_table(text: str, path: Path, settings: CarbonSettings) -> RawSer
 
     expected_time = f"'{settings.time_column}'" if settings.time_column else "a time column"
     expected_value = f"'{settings.intensity_column}'" if settings.intensity_column else "an intensity column"
-    expected = f"{expected_time} and {expected_value} (time_column and intensity_column name them)"
+    expected = f"{expected_time} and {expected_value} (time_column and {settings.column_key} name them)"
     try:
         table = parse_table(
             text, path, lambda cells: names_both(cells) or is_generation_header(cells), expected
@@ -58,7 +58,7 @@ def read_carbon_table(text: str, path: Path, settings: CarbonSettings) -> RawSer
 
 def series_of(table: Table, settings: CarbonSettings) -> RawSeries:
     """Return the series in a table that has a column of intensities."""
-    column = choose_intensity_column(table, settings.intensity_column)
+    column = choose_intensity_column(table, settings)
     timestamps = read_timestamps(table, settings)
     label = f"{table.header[column]} {table.unit(column)}".strip()
     return RawSeries(timestamps, read_g_per_kwh(table, column, settings), label)

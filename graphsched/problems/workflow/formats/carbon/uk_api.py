@@ -17,7 +17,12 @@ from pydantic import Field
 from graphsched.core.errors import InputError, unknown
 from graphsched.core.settings import FileFields, validate
 from graphsched.io.times import parse_zone
-from graphsched.problems.workflow.formats.carbon.series import CarbonSettings, RawSeries, Timestamps
+from graphsched.problems.workflow.formats.carbon.series import (
+    CarbonSettings,
+    ForecastSettings,
+    RawSeries,
+    Timestamps,
+)
 
 
 class _UkIntensity(FileFields):
@@ -50,6 +55,7 @@ def read_uk_api(data: Any, path: Path, settings: CarbonSettings) -> RawSeries:
     """Return the half hours in `data`, the parsed JSON of the file at `path`.
 
     Each has its actual value, or else its forecast, unless `settings.intensity_column` names one of the two.
+    A host with a forecast keeps the two apart.
 
     Raises:
         InputError: The answer holds several regions, or is not one of this API.
@@ -60,8 +66,12 @@ def read_uk_api(data: Any, path: Path, settings: CarbonSettings) -> RawSeries:
     kinds = list(_UkIntensity.model_fields)
     if settings.intensity_column is not None:
         if settings.intensity_column not in kinds:
-            raise InputError(unknown("intensity_column", settings.intensity_column, kinds), path)
+            raise InputError(unknown(settings.column_key, settings.intensity_column, kinds), path)
         kinds = [settings.intensity_column]
+    elif isinstance(settings, ForecastSettings):
+        kinds = ["forecast"]
+    elif settings.forecast_column:
+        kinds = ["actual"]
 
     def first_value(half_hour: _UkHalfHour) -> float | None:
         values = (getattr(half_hour.intensity, kind, None) for kind in kinds)
