@@ -65,7 +65,9 @@ def _returning_schedule(
 def _not_yet_running(instances: Sequence[Instance]) -> Sequence[Instance]:
     """Return the instances of an environment, or refuse one with progress, which an episode would ignore."""
     if any(instance.progress for instance in instances):
-        raise InputError("an environment plays a workflow from its beginning; --progress and --now are for solve")
+        raise InputError(
+            "an environment plays a workflow from its beginning; --progress and --now are for solve"
+        )
     return instances
 
 

@@ -5,22 +5,18 @@ task planned before it on that VM, and there being room. None of these depends o
 later, so one pass in the planned order gives all starts, without a queue of events. And since a VM's tasks
 start in order, its load only falls after the latest start: a task that finds room keeps it.
 
-`mean_intensity` is a host's mean gCO2/kWh between two times, and `next_step_s` when that next changes.
+`mean_intensity` is a host's mean gCO2/kWh between two times.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
-from graphsched.problems.workflow.mdp.intensity import PackedCurves, mean_intensity, next_step_s
+from graphsched.core.compiled import inline, kernel
+from graphsched.problems.workflow.mdp.intensity import PackedCurves, mean_intensity
 
 _TOLERANCE = 1e-9
 """Memory that is over the limit by this share still fits, since sums are rounded."""
-_EQUAL_COST = 1e-11
-"""Two mean intensities that differ by this share are equal."""
-_LEAST_ADVANCE_S = 1e-4
-"""A task is not moved by less, since that could be mere rounding."""
 
 
 class PlanArrays(NamedTuple):
@@ -128,7 +124,9 @@ def replay_starts_s(plan: PlanArrays, duration_s: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def mean_intensities(curves: PackedCurves, host: np.ndarray, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+def mean_intensities(
+    curves: PackedCurves, host: np.ndarray, start_s: np.ndarray, end_s: np.ndarray
+) -> np.ndarray:
     """Return [runs, intervals]: the mean intensity over each interval, on its `host` [intervals]."""
     means = np.empty(start_s.shape)
     for run in range(len(start_s)):
@@ -137,59 +135,3 @@ def mean_intensities(curves: PackedCurves, host: np.ndarray, start_s: np.ndarray
                 curves, host[interval], start_s[run, interval], end_s[run, interval]
             )
     return means
-
-
-@hot
-def _first_equal_start_s(
-    curves: PackedCurves, host: int, from_s: float, planned_s: float, duration_s: float
-) -> float:
-    """Return the first start from `from_s` on at which a task's mean intensity is that of its planned start.
-
-    The mean is linear in the start, between the starts at which either end of the task meets a step.
-    """
-    planned = mean_intensity(curves, host, planned_s, planned_s + duration_s)
-    start_s, excess = from_s, mean_intensity(curves, host, from_s, from_s + duration_s) - planned
-    while start_s < planned_s - _LEAST_ADVANCE_S:
-        if abs(excess) <= _EQUAL_COST * planned:
-            return start_s
-        after_s = start_s + 1e-9 * (1 + start_s)  # Advance even where rounding lands just before a step.
-        ends_on_step_s = next_step_s(curves, host, after_s + duration_s) - duration_s
-        next_s = min(next_step_s(curves, host, after_s), ends_on_step_s, planned_s)
-        next_excess = mean_intensity(curves, host, next_s, next_s + duration_s) - planned
-        if excess * next_excess < 0 and abs(next_excess) > _EQUAL_COST * planned:
-            return start_s + (next_s - start_s) * excess / (excess - next_excess)
-        start_s, excess = next_s, next_excess
-    return planned_s
-
-
-@kernel
-def earliest_equal_starts_s(
-    plan: PlanArrays,
-    curves: PackedCurves,
-    host: np.ndarray,
-    duration_s: np.ndarray,
-    release_s: np.ndarray,
-    is_free: np.ndarray,
-) -> np.ndarray:
-    """Start each task as early as it can at the cost that it has in the plan.
-
-    Args:
-        plan: The plan, whose VMs and order stay.
-        curves: Each host's cost of a unit of energy.
-        host: int64 [tasks]
-        duration_s: [tasks]
-        release_s: [tasks]: no task is moved before this.
-        is_free: bool [tasks]: whether a task uses no energy, so that every start costs the same.
-
-    Returns:
-        [tasks]: the starts, none of which is later than planned.
-    """
-    load, start_s = _empty_load(plan), plan.not_before_s.copy()
-    for task in plan.order:
-        earliest_s = max(_earliest_start_s(plan, load, task, duration_s[task]), release_s[task])
-        if not plan.has_started[task] and earliest_s < start_s[task] - _LEAST_ADVANCE_S:
-            if not is_free[task]:
-                earliest_s = _first_equal_start_s(curves, host[task], earliest_s, start_s[task], duration_s[task])
-            start_s[task] = earliest_s
-        _start(plan, load, task, start_s[task], duration_s[task])
-    return start_s

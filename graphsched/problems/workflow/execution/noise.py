@@ -41,7 +41,7 @@ def draw_factors(sigma: np.ndarray, least: np.ndarray, runs: int, rng: np.random
 
 
 def mean_factor_above(sigma: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """Return the mean of each factor, given that it exceeds `least`. Under a sigma of 0 it is max(1, least)."""
+    """Return the mean of each factor, given that it exceeds `least`. With no sigma it is max(1, least)."""
     mean = np.maximum(least, 1.0)
     bounded = (least > 0) & (sigma > 0)
     score = _standard_score(least[bounded], sigma[bounded])

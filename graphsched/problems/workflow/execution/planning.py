@@ -1,4 +1,4 @@
-"""Run any method on an instance that has progress, a deadline or uncertain runtimes, and check for the last.
+"""Run any method on an instance with progress or uncertain runtimes, and check how often a plan is on time.
 
 The methods know only instances with certain runtimes in which nothing has started. A `Remainder` gives them
 one, and `safe_plan` runs them for several earlier deadlines. A `Timing` has each task's `vm`, `start_s` and
@@ -14,7 +14,7 @@ from graphsched.core.method import Answer, Method, Request
 from graphsched.core.problem import Report
 from graphsched.io.tables import restore_names
 from graphsched.problems.workflow.execution.remainder import Remainder
-from graphsched.problems.workflow.execution.replay import Replay, progress_of, task_costs
+from graphsched.problems.workflow.execution.replay import progress_of, task_costs
 from graphsched.problems.workflow.execution.safety import THOROUGH, Effort, Sample, safe_plan
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.conversion import to_schedule, to_timing
@@ -30,14 +30,8 @@ def run_method(method: Method, request: Request) -> Answer:
         warn("--runtime-noise changes a plan only under --deadline; simulate shows what it does to one")
     if instance.progress or goal.required_share is not None:
         plan = plan_rest(method, request, Remainder(instance, progress_of(instance)))
-        return Answer(schedule_of(instance, plan))
-    answer = method.run(request)
-    is_whole = not (instance.reservations or instance.deliveries)
-    if goal.deadline is None or not is_whole or not _places_every_task(instance, answer.solution):
-        return answer
-    plan = to_timing(instance, answer.solution)
-    earliest = Replay(instance, progress_of(instance), plan).earliest_of_equal_cost()
-    return answer if np.array_equal(earliest.start_s, plan.start_s) else Answer(to_schedule(instance, earliest))
+        return Answer(_schedule_of(instance, plan))
+    return method.run(request)
 
 
 def plan_rest(method: Method, request: Request, remainder: Remainder, effort: Effort = THOROUGH) -> Timing:
@@ -52,9 +46,10 @@ def plan_rest(method: Method, request: Request, remainder: Remainder, effort: Ef
         rest = remainder.as_instance(deadline_s)
         schedule = method.run(replace(request, instance=rest)).solution
         if not _places_every_task(rest, schedule):
-            raise InputError(f"the method {method.name} did not place each remaining task once, on a known VM")
-        plan = remainder.joined(to_timing(rest, schedule))
-        return plan if deadline_s is None else Replay(instance, progress, plan).earliest_of_equal_cost()
+            raise InputError(
+                f"the method {method.name} did not place each remaining task once, on a known VM"
+            )
+        return remainder.joined(to_timing(rest, schedule))
 
     if not len(remainder.tasks):
         return remainder.started
@@ -68,7 +63,7 @@ def _places_every_task(instance: Instance, schedule: Schedule) -> bool:
     return has_all_ids and all(row.vm in instance.vm_index for row in schedule.tasks)
 
 
-def schedule_of(instance: Instance, plan: Timing) -> Schedule:
+def _schedule_of(instance: Instance, plan: Timing) -> Schedule:
     """Return the schedule of a timing, in which a started task's energy follows its real runtime."""
     rows = list(to_schedule(instance, plan).tasks)
     (energy_j,), (carbon_g,) = task_costs(instance, plan.vm, plan.start_s[None], plan.end_s[None])

@@ -19,7 +19,9 @@ def read_with_progress(source: Any, options: Options) -> Instance:
     Raises:
         InputError: A file cannot be read, the options do not go together, or the progress is impossible.
     """
-    instance = read_instance(source, options.model_copy(update={"deadline": None, "progress": None, "now": None}))
+    instance = read_instance(
+        source, options.model_copy(update={"deadline": None, "progress": None, "now": None})
+    )
     changes: dict[str, Any] = {}
     if options.deadline is not None:
         deadline_s = _seconds(options.deadline, instance.cluster, "deadline")

@@ -44,7 +44,9 @@ class Remainder:
     def __init__(self, instance: Instance, progress: Progress, factors: np.ndarray | float = 1.0) -> None:
         self.instance, self.progress = instance, progress
         self.tasks = np.flatnonzero(progress.vm < 0)
-        expected_s = np.maximum(progress.start_s + factors * estimates_s(instance, progress.vm), progress.now_s)
+        expected_s = np.maximum(
+            progress.start_s + factors * estimates_s(instance, progress.vm), progress.now_s
+        )
         end_s = np.where(np.isnan(progress.end_s), expected_s, progress.end_s)
         self.started = Timing(progress.vm.astype(np.int64), progress.start_s.astype(float), end_s)
 
@@ -60,7 +62,9 @@ class Remainder:
         if deadline_s is not None:
             change = {"deadline": deadline_s - now_s} if deadline_s > now_s else {"carbon_weight": 0.0}
             goal = goal.model_copy(update=change)
-        rest = Instance(self._workflow(), self._cluster(), goal, None, self._reservations(), self._deliveries())
+        rest = Instance(
+            self._workflow(), self._cluster(), goal, None, self._reservations(), self._deliveries()
+        )
         if deadline_s is not None:
             return rest
         time_cost, footprint_cost = self._heft_costs(rest)

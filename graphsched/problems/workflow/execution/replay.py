@@ -16,12 +16,7 @@ import numpy as np
 from graphsched.core.errors import InputError
 from graphsched.core.memo import per_instance
 from graphsched.problems.workflow.curve import J_PER_KWH
-from graphsched.problems.workflow.execution.kernels import (
-    PlanArrays,
-    earliest_equal_starts_s,
-    mean_intensities,
-    replay_starts_s,
-)
+from graphsched.problems.workflow.execution.kernels import PlanArrays, mean_intensities, replay_starts_s
 from graphsched.problems.workflow.instance import Instance, Progress
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
 from graphsched.problems.workflow.mdp.heft import priority_order
@@ -55,7 +50,9 @@ def least_factors(instance: Instance, progress: Progress) -> np.ndarray:
     """Return [tasks]: the factor that a running task has reached already, and 0 for the others."""
     estimate_s = estimates_s(instance, progress.vm)
     is_running = (estimate_s > 0) & np.isnan(progress.end_s)
-    return np.divide(progress.now_s - progress.start_s, estimate_s, np.zeros(len(estimate_s)), where=is_running)
+    return np.divide(
+        progress.now_s - progress.start_s, estimate_s, np.zeros(len(estimate_s)), where=is_running
+    )
 
 
 @per_instance
@@ -106,7 +103,9 @@ def plan_costs(instance: Instance, plan: Timing) -> Costs:
     return run_costs(instance, plan.vm, plan.start_s[None], plan.end_s[None])
 
 
-def _plan_arrays(instance: Instance, arrays: InstanceArrays, plan: Timing, has_started: np.ndarray) -> PlanArrays:
+def _plan_arrays(
+    instance: Instance, arrays: InstanceArrays, plan: Timing, has_started: np.ndarray
+) -> PlanArrays:
     # Of tasks with one planned start, one that takes no time goes first, since it needs no room.
     position = np.lexsort((plan.end_s > plan.start_s, plan.start_s, ~has_started)).argsort()
     parents, host = arrays.parents, arrays.host[plan.vm]
@@ -140,15 +139,16 @@ class Replay:
 
     def __init__(self, instance: Instance, progress: Progress, plan: Timing) -> None:
         if instance.reservations or instance.deliveries:
-            raise InputError("a replay needs the whole workflow with its progress, not reservations or deliveries")
+            raise InputError(
+                "a replay needs the whole workflow with its progress, not reservations or deliveries"
+            )
         self.instance, self.progress, self.plan = instance, progress, plan
         self._has_started = progress.vm >= 0
         self._arrays = _plan_arrays(instance, arrays_of(instance), plan, self._has_started)
         self._estimate_s = estimates_s(instance, plan.vm)
-        self._release_s = np.maximum(instance.workflow.arrival_s, progress.now_s)
 
     def durations_s(self, factors: np.ndarray) -> np.ndarray:
-        """Return [runs, tasks]: the durations under these factors, as far as the progress leaves them open."""
+        """Return [runs, tasks]: the durations under these factors, where the progress leaves them open."""
         progress, started = self.progress, self._has_started
         duration_s = factors * self._estimate_s
         ran_s = np.fmin(progress.end_s, progress.now_s)[started] - progress.start_s[started]
@@ -163,7 +163,7 @@ class Replay:
         return start_s, start_s + duration_s
 
     def tails_s(self, factors: np.ndarray) -> np.ndarray:
-        """Return [runs, tasks]: how long the plan goes on from each task's start, if nothing waits for a time.
+        """Return [runs, tasks]: how long the plan goes on from each task's start, if no task waits by choice.
 
         That is the task's end when the plan is followed backwards, from its last task to its first.
         """
@@ -180,22 +180,9 @@ class Replay:
     def advanced(self, latest_start_s: np.ndarray | float) -> Timing:
         """Return the plan in which no task waits past its latest start, unless the rules make it."""
         plan = self.plan
-        wanted_s = np.maximum(np.minimum(plan.start_s, latest_start_s), self._release_s)
+        release_s = np.maximum(self.instance.workflow.arrival_s, self.progress.now_s)
+        wanted_s = np.maximum(np.minimum(plan.start_s, latest_start_s), release_s)
         arrays = self._arrays._replace(not_before_s=np.where(self._has_started, plan.start_s, wanted_s))
-        return self._moved_to(replay_starts_s(arrays, self._planned_durations_s()[None])[0])
-
-    def earliest_of_equal_cost(self) -> Timing:
-        """Return the plan in which no task waits unless an earlier start would change its footprint."""
-        arrays, plan = arrays_of(self.instance), self.plan
-        energy_j, _ = task_costs(self.instance, plan.vm, plan.start_s[None], plan.end_s[None])
-        host, duration_s, is_free = arrays.host[plan.vm], self._planned_durations_s(), energy_j[0] == 0
-        return self._moved_to(
-            earliest_equal_starts_s(self._arrays, arrays.curves, host, duration_s, self._release_s, is_free)
-        )
-
-    def _planned_durations_s(self) -> np.ndarray:
-        return np.where(self._has_started, self.plan.end_s - self.plan.start_s, self._estimate_s)
-
-    def _moved_to(self, start_s: np.ndarray) -> Timing:
-        plan = self.plan
-        return Timing(plan.vm, start_s, np.where(start_s == plan.start_s, plan.end_s, start_s + self._estimate_s))
+        duration_s = np.where(self._has_started, plan.end_s - plan.start_s, self._estimate_s)
+        (start_s,) = replay_starts_s(arrays, duration_s[None])
+        return Timing(plan.vm, start_s, np.where(self._has_started, plan.end_s, start_s + duration_s))

@@ -121,7 +121,9 @@ class _Trials:
         """Test a plan, and return how much later than the deadline it is safe. At 0 or less it is safe."""
         instance, deadline_s = self.sample.instance, self.sample.deadline_s
         safe_end_s, costs = self.sample.safe_end_s(plan), plan_costs(instance, plan)
-        overrun_s = safe_end_s - deadline_s if is_later(safe_end_s, deadline_s) else min(safe_end_s - deadline_s, 0)
+        overrun_s = (
+            safe_end_s - deadline_s if is_later(safe_end_s, deadline_s) else min(safe_end_s - deadline_s, 0)
+        )
         # Ten digits are kept, so that the order of a sum does not decide between equal costs.
         score = max(overrun_s, 0.0), float(f"{costs.footprint(instance)[0]:.9e}"), costs.makespan_s[0]
         if self.best is None or score < self._best_score:

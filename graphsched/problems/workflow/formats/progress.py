@@ -101,7 +101,11 @@ def read_progress(path: Path, instance: Instance, now_s: float) -> Progress:
             continue
         if vm not in instance.vm_index:
             raise table.error(row, vm_column, unknown("VM", vm, instance.vm_index))
-        progress.vm[task], progress.start_s[task], progress.end_s[task] = instance.vm_index[vm], start_s, end_s
+        progress.vm[task], progress.start_s[task], progress.end_s[task] = (
+            instance.vm_index[vm],
+            start_s,
+            end_s,
+        )
     if table.find(_COST_HEADERS) is not None:
         _clear_planned_ends(instance, progress, path)
     require_possible(instance, progress, path, places)
@@ -147,7 +151,9 @@ def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: flo
 
 def _is_number(cell: str) -> bool:
     """A plain number is seconds, though it could be a spreadsheet's count of days."""
-    return isinstance(cell, NumberCell) or clean_numeral(cell).replace(",", ".").replace(".", "", 1).isdecimal()
+    return (
+        isinstance(cell, NumberCell) or clean_numeral(cell).replace(",", ".").replace(".", "", 1).isdecimal()
+    )
 
 
 def _stamp_s(text: str, zone: tzinfo, cluster: Cluster, now_s: float) -> float:
@@ -185,7 +191,10 @@ def _clear_planned_ends(instance: Instance, progress: Progress, path: Path) -> N
 
 
 def require_possible(
-    instance: Instance, progress: Progress, source: object = "progress", places: Mapping[int, str] | None = None
+    instance: Instance,
+    progress: Progress,
+    source: object = "progress",
+    places: Mapping[int, str] | None = None,
 ) -> None:
     """Refuse progress that contradicts the DAG, the cluster or its own `now_s`.
 

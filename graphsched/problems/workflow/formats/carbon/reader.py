@@ -105,8 +105,8 @@ def _average_duplicates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct times in order, with the mean value at each.
 
-    A few times with conflicting values come from a clock change. Many mean that the file has several zones or,
-    in a forecast, several issues. Their mean would let a plan see a forecast that was made after its start.
+    A few times with conflicting values come from a clock change. Many mean several zones or, in a
+    forecast, several issues. Their mean would show a plan a forecast that was made after its start.
     """
     distinct_s, first_row, time_index, counts = np.unique(
         times_s, return_index=True, return_inverse=True, return_counts=True
@@ -116,7 +116,9 @@ def _average_duplicates(
     if is_forecast and len(conflicts_s) > _MAX_CLOCK_CHANGE_STAMPS:
         cause = f"has forecasts that overlap, as at {_format_time(conflicts_s[0])}"
         raise InputError(f"{cause}; keep one zone's rows, of the last issue before the start", path)
-    if len(conflicts_s) > max(_MAX_CLOCK_CHANGE_STAMPS, len(distinct_s) // 4) or len(conflicts_s) == len(distinct_s):
+    if len(conflicts_s) > max(_MAX_CLOCK_CHANGE_STAMPS, len(distinct_s) // 4) or len(conflicts_s) == len(
+        distinct_s
+    ):
         first = _format_time(conflicts_s[0])
         raise InputError(f"has several values for most stamps, as at {first}; keep one zone's rows", path)
     if len(conflicts_s):
