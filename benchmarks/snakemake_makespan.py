@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean, median
@@ -99,17 +101,18 @@ def run_snakemake(jobs: list[Job], scheduler: str) -> tuple[float, float]:
 
 
 def makespan(runs: str = "3", *schedulers: str) -> None:
-    def row(name: str, scheduler: str) -> list[str]:
-        spans_s, commands_s = zip(
-            *(run_snakemake(DAGS[name], scheduler) for _ in range(int(runs))), strict=True
-        )
-        figures = [lower_bound_s(DAGS[name]), median(spans_s), min(spans_s), max(spans_s), median(commands_s)]
-        return [name, scheduler, *(f"{figure:.1f}" for figure in figures)]
+    """Give the median of some runs. The schedulers take turns, so that a change of load falls on all."""
+    schedulers = schedulers or ("graphsched", "greedy", "ilp")
+
+    def rows() -> Iterator[list[str]]:
+        for name, jobs in DAGS.items():
+            times_s = np.array([[run_snakemake(jobs, each) for each in schedulers] for _ in range(int(runs))])
+            for scheduler, (spans_s, commands_s) in zip(schedulers, times_s.transpose(1, 2, 0), strict=True):
+                figures = lower_bound_s(jobs), median(spans_s), min(spans_s), max(spans_s), median(commands_s)
+                yield [name, scheduler, *(f"{figure:.1f}" for figure in figures)]
 
     header = ["DAG", "Scheduler", "Bound (s)", "Makespan (s)", "least", "most", "Whole command (s)"]
-    print_markdown(
-        header, (row(name, each) for name in DAGS for each in schedulers or ("graphsched", "greedy", "ilp"))
-    )
+    print_markdown(header, rows())
 
 
 class Replay:
@@ -134,9 +137,9 @@ class Replay:
                 self.spans_s[index] = self._clock(), self._clock() + runtime_s
                 del waiting[index]
             self.calls_s.append(time.process_time() - began_s)
-            # While jobs are held, this asks every five minutes, where Snakemake asks every second.
+            # While jobs are held, this asks every 15 minutes, where Snakemake asks every second.
             ends_s = {index: self.spans_s[index][1] for index in dispatcher.running}
-            next_s = min([(self._clock() // 300 + 1) * 300, *ends_s.values()])
+            next_s = min([(self._clock() // 900 + 1) * 900, *ends_s.values()])
             self._skipped_s += max(next_s - self._clock(), 0)
             for index in [index for index, end_s in ends_s.items() if end_s <= next_s]:
                 dispatcher.end(index, ends_s[index])
@@ -149,7 +152,7 @@ class Replay:
 
 
 def carbon(*methods: str) -> None:
-    """Run 40 jobs, about 7 hours of work, under a deadline of 24 hours, on 8 days of each of two grids."""
+    """Run 40 jobs, about 7 hours of work, under a deadline of 24 hours, on 4 days of each of two grids."""
 
     def replay(series: Path, day: int, method: str | None) -> tuple[float, bool]:
         jobs, started = (
@@ -165,7 +168,9 @@ def carbon(*methods: str) -> None:
         )
         return emitted, run.makespan_s <= 24 * 3600
 
-    cases = [(data_folder() / "carbon/electricitymaps" / name, day) for name in SERIES for day in range(8)]
+    cases = [
+        (data_folder() / "carbon/electricitymaps" / name, day) for name in SERIES for day in range(0, 8, 2)
+    ]
     at_once = [replay(*case, None)[0] for case in cases]
 
     def row(method: str) -> list[object]:
@@ -173,7 +178,8 @@ def carbon(*methods: str) -> None:
         return [method, fmean(np.divide(emitted, at_once)), f"{sum(on_time)} of {len(cases)}"]
 
     print_markdown(
-        ["Method", "Carbon / that without holding", "On time"], map(row, methods or ("heft", "policy"))
+        ["Method", "Carbon / that without holding", "On time"],
+        map(row, methods or ("heft", "policy", "search")),
     )
 
 
@@ -204,5 +210,6 @@ def cost() -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
+    warnings.filterwarnings("ignore", ".*are not read")
     name, *arguments = sys.argv[1:] or ["makespan"]
     {"makespan": makespan, "carbon": carbon, "cost": cost}[name](*arguments)
