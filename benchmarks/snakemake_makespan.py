@@ -179,7 +179,7 @@ def carbon(*methods: str) -> None:
 
     print_markdown(
         ["Method", "Carbon / that without holding", "On time"],
-        map(row, methods or ("heft", "policy", "search")),
+        map(row, methods or ("heft", "green-heft", "policy")),
     )
 
 

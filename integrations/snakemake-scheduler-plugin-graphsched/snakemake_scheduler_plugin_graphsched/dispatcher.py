@@ -47,7 +47,7 @@ class Dispatcher:
         running: The jobs that were released and have not ended.
 
     Raises:
-        WorkflowError: A setting or the series is wrong.
+        ApiError: A setting or the series is wrong.
     """
 
     def __init__(
@@ -91,10 +91,10 @@ class Dispatcher:
             read_waiting: Gives all jobs that can still start, ready or not. It is called only to make a plan.
             most_jobs: How many may start, if that is limited.
         """
-        free = without(limits, *(task.needs for task, _ in self.running.values()))
-        if not any(fits(task.needs, free) for task in ready.values()):
+        if not self.has_room(ready, limits):
             return []
-        all_fit = min(without(free, *(task.needs for task in ready.values())).values(), default=0) >= 0
+        left = without(self._free(limits), *(task.needs for task in ready.values()))
+        all_fit = min(left.values(), default=0) >= 0
         if all_fit and self._settings.deadline is None and (most_jobs is None or len(ready) <= most_jobs):
             chosen = list(ready)  # There is nothing to choose, so no plan is needed.
         else:
@@ -108,6 +108,14 @@ class Dispatcher:
             chosen = backfill(self._queue(ready, now_s), running, limits, now_s)[:most_jobs]
         self.running.update((job, Started(ready[job], self._clock())) for job in chosen)
         return chosen
+
+    def has_room(self, ready: Mapping[Job, Task], limits: Resources) -> bool:
+        """Say whether any of these jobs that has not started would fit beside the running ones."""
+        free = self._free(limits)
+        return any(fits(task.needs, free) for job, task in ready.items() if job not in self.running)
+
+    def _free(self, limits: Resources) -> Resources:
+        return without(limits, *(task.needs for task, _ in self.running.values()))
 
     def _load_planner(self) -> "Planner":
         if self._planner is None:
@@ -125,7 +133,7 @@ class Dispatcher:
         if ready.keys() <= self._plan.keys() and not (now_s >= self._plan_expires_s and is_affordable):
             return
         waiting, is_first = read_waiting(), not self._plan
-        self._runtimes.renew_guess(each.task for each in (*waiting.values(), *self.running.values()))
+        self._runtimes.renew_guess(task for task, _ in (*waiting.values(), *self.running.values()))
         running = {job: self._busy(each, now_s) for job, each in self.running.items()}
         self._plan = planner.plan(waiting, running, limits, self._runtimes, now_s)
         self._plan_expires_s = self._clock() + _OLDEST_PLAN_S

@@ -14,7 +14,7 @@ from typing import Any
 
 import networkx as nx
 import tomli_w
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_common.exceptions import ApiError
 
 import graphsched
 from snakemake_scheduler_plugin_graphsched.settings import SchedulerSettings, flag
@@ -36,7 +36,7 @@ def read_machine(settings: SchedulerSettings, started: datetime, with_series: bo
 
     Raises:
         InputError: The series, the deadline or the start cannot be read.
-        WorkflowError: A setting on how to read the series is wrong.
+        ApiError: A setting on how to read the series is wrong.
     """
     host = {"name": "Snakemake", "mips": 1, "idle_watts": 0, "peak_watts": 1, "carbon": 1}
     if with_series and settings.carbon:
@@ -56,7 +56,7 @@ def read_machine(settings: SchedulerSettings, started: datetime, with_series: bo
             # The user knows these keys as flags, and has never seen the cluster file.
             key, _, cause = str(error).removeprefix(f"{cluster}: hosts[0].").partition(": ")
             if key in (*settings.series_keys, "deadline", "start"):
-                raise WorkflowError(f"{flag(key)}: {cause}") from None
+                raise ApiError(f"{flag(key)}: {cause}") from None
             raise
 
 

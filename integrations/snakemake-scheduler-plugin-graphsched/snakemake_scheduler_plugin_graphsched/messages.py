@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_common.exceptions import ApiError
 
 import graphsched
 
@@ -44,7 +44,7 @@ class Messages(logging.Handler):
                 warnings.simplefilter("always", graphsched.InputWarning)
                 yield
         except graphsched.InputError as error:
-            raise WorkflowError(f"graphsched: {error}") from None
+            raise ApiError(f"graphsched: {error}") from None
         finally:
             source.removeHandler(self)
             source.setLevel(level)

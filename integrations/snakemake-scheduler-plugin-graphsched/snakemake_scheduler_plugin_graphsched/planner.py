@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_common.exceptions import ApiError
 
 import graphsched
 from graphsched.problems.workflow import Reservation, Workflow
@@ -49,7 +49,7 @@ class Planner:
         logger: Snakemake's logger.
 
     Raises:
-        WorkflowError: A setting or the series is wrong, or the series does not cover the start.
+        ApiError: A setting or the series is wrong, or the series does not cover the start.
     """
 
     def __init__(self, settings: SchedulerSettings, started: datetime, logger: logging.Logger) -> None:
@@ -79,7 +79,7 @@ class Planner:
         """Plan the waiting jobs, of which there must be at least one.
 
         Raises:
-            WorkflowError: This is the first plan, and it outlasts the series.
+            ApiError: This is the first plan, and it outlasts the series.
         """
         instance = self._to_instance(waiting, running, limits, runtimes, now_s)
         runtime_s, workflow = instance.workflow.work_mi, instance.workflow
@@ -129,7 +129,7 @@ class Planner:
         curve = self._dated.cluster.hosts[0].curve
         first_s, last_s = curve.times_s[[0, -1]]
         if not first_s <= 0 < last_s:
-            raise WorkflowError(
+            raise ApiError(
                 f"{self._settings.carbon}: covers {self.format_time(first_s)} to {self.format_time(last_s)}, "
                 f"but the run starts at {self.format_time(0)}; give a forecast, or set {flag('start')}"
             )
@@ -148,7 +148,7 @@ class Planner:
                 f"but the jobs need until {self.format_time(end_s)}"
             )
             if is_first:
-                raise WorkflowError(f"{cause}; give a longer series")
+                raise ApiError(f"{cause}; give a longer series")
             self._messages.warn("beyond series", f"{cause}, so none is held")
         if is_first:
             self._messages.note(f"{job_count} jobs can end by {self.format_time(end_s)}")

@@ -27,7 +27,7 @@ _IDLE_STEPS = 60
 """While all jobs are held and none runs, one call waits for up to this many steps. Snakemake would otherwise
 call many times a second, and look at every input file before each call."""
 _REMINDER_S = 2.0
-"""Snakemake is woken after this long if ready jobs were left. Its default rate limit wakes it sooner."""
+"""Snakemake is woken after this long if a job that fits was left. Its default rate limit wakes it sooner."""
 
 
 class Scheduler(SchedulerBase):
@@ -86,7 +86,7 @@ class Scheduler(SchedulerBase):
                     break
         if terminated.is_set():
             return []
-        if snakemake and len(chosen) < len(ready):
+        if snakemake and self._dispatcher.has_room(ready, limits):
             # The interface has no way to ask for another call. A daemon cannot delay the exit after Ctrl-C.
             self._reminder = threading.Timer(_REMINDER_S, snakemake._open_jobs.release)
             self._reminder.daemon = True
@@ -115,12 +115,8 @@ class Scheduler(SchedulerBase):
             if isinstance(free, int) and name != _JOB_COUNT
         }
         # Given --jobs beside --cores, Snakemake stops counting cores, even if the jobs run on this machine.
-        if (
-            snakemake
-            and snakemake.workflow.local_exec
-            and (cores := snakemake.workflow.resource_settings.cores)
-        ):
-            limits["_cores"] = min(limits["_cores"], cores)
+        if snakemake and snakemake.workflow.local_exec:
+            limits["_cores"] = min(limits["_cores"], snakemake.workflow.cores)
         return limits
 
 

@@ -1,4 +1,7 @@
-"""The plugin's settings. Snakemake makes each a flag, such as `--scheduler-graphsched-time-limit`."""
+"""The plugin's settings. Snakemake makes each a flag, such as `--scheduler-graphsched-time-limit`.
+
+The plugin refuses bad input with an `ApiError`, which Snakemake prints without a traceback.
+"""
 
 # ruff: noqa: RUF009  `_setting` returns a field.
 
@@ -8,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_common.exceptions import ApiError
 from snakemake_interface_scheduler_plugins.settings import SchedulerSettingsBase
 
 _SERIES_KEYS = ("intensity_column", "time_column", "unit", "timezone", "day_first")
@@ -29,7 +32,7 @@ class SchedulerSettings(SchedulerSettingsBase):
     """How to plan, and when to hold jobs.
 
     Raises:
-        WorkflowError: A number is out of range, the carbon series is no file, or a setting needs one.
+        ApiError: A number is out of range, the carbon series is no file, or a setting needs one.
     """
 
     carbon: Path | None = _setting(
@@ -70,14 +73,14 @@ class SchedulerSettings(SchedulerSettingsBase):
     def __post_init__(self) -> None:
         for name in ("margin", "time_limit"):
             if not 0 <= (value := getattr(self, name)) < math.inf:
-                raise WorkflowError(f"{flag(name)}: {value:g} is not a finite number of at least 0")
+                raise ApiError(f"{flag(name)}: {value:g} is not a finite number of at least 0")
         # Snakemake goes to its working directory later.
         self.carbon = Path(self.carbon).absolute() if self.carbon else None
         self.model = Path(self.model).absolute() if self.model else None
         if self.carbon and not self.carbon.is_file():
-            raise WorkflowError(f"{flag('carbon')}: there is no file {self.carbon}")
+            raise ApiError(f"{flag('carbon')}: there is no file {self.carbon}")
         if not self.carbon and self.series_keys:
-            raise WorkflowError(f"{flag(next(iter(self.series_keys)))} needs {flag('carbon')}")
+            raise ApiError(f"{flag(next(iter(self.series_keys)))} needs {flag('carbon')}")
 
     @property
     def series_keys(self) -> dict[str, str | bool]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_common.exceptions import ApiError
 from snakemake_scheduler_plugin_graphsched import SchedulerSettings
 from snakemake_scheduler_plugin_graphsched.dispatcher import Dispatcher
 from snakemake_scheduler_plugin_graphsched.planner import Planner
@@ -299,5 +299,5 @@ def test_the_settings_say_how_to_read_the_series(tmp_path):
     ],
 )
 def test_a_bad_setting_is_refused_before_any_job_starts(settings, message, series):
-    with pytest.raises(WorkflowError, match=re.escape(message)):
+    with pytest.raises(ApiError, match=re.escape(message)):
         Run({"a": job(3 * HOUR_S)}, {"_cores": 1}, **{"carbon": series(1, 2), "deadline": "9h"} | settings)

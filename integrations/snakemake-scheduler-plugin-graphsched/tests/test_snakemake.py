@@ -9,8 +9,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 TIMEOUT_S = 600
 """The first run compiles kernels."""
 PREAMBLE = """
@@ -217,6 +215,12 @@ def test_checkpoints_pipes_retries_and_failures_work_as_under_snakemake(tmp_path
     assert not (tmp_path / "after_broken").exists()
     on_gpu = [event.cores for event in checked_events(tmp_path) if event.job.startswith("double:")]
     assert on_gpu == [1, -1] * 5
+
+
+def test_a_bad_setting_gets_one_message_and_no_traceback(tmp_path):
+    run = subprocess.run(**command(tmp_path, PIPELINE, "--scheduler-graphsched-margin=-1"), timeout=TIMEOUT_S)
+    message = "Error: --scheduler-graphsched-margin: -1 is not a finite number of at least 0"
+    assert (run.returncode, run.stdout.strip()) == (1, message)
 
 
 def test_sigterm_ends_a_hold_of_hours(tmp_path):
