@@ -22,6 +22,7 @@ nav:
       - Gymnasium environments: environments.md
   - Problems:
       - Workflows: workflow.md
+      - Snakemake scheduler: snakemake.md
       - Edge batching: edge.md
       - Pricing: pricing.md
       - Timetabling: timetable.md
