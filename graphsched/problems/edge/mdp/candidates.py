@@ -32,31 +32,24 @@ from graphsched.problems.edge.mdp.features import (
     write_comparisons,
     write_start_features,
 )
-from graphsched.problems.edge.mdp.forecast import (
+from graphsched.problems.edge.mdp.forecast.batches import (
     NO_USER,
+    NOWHERE,
     ForecastOptions,
     PartialForecast,
     ServerForecast,
     complete_forecast,
     forecast_head,
-    forecast_server,
 )
-from graphsched.problems.edge.mdp.reward import update_control_variate
+from graphsched.problems.edge.mdp.lines import announce, position_in_line, user_in_line, withdraw
 from graphsched.problems.edge.mdp.state import ASSIGN, START, WAIT, State
 from graphsched.problems.edge.mdp.transitions import (
-    advance,
     allowed_task_time,
-    announce,
     assign,
     batch_time,
     has_room,
     hold,
-    may_hold,
-    position_in_line,
-    start,
-    user_in_line,
     wait,
-    withdraw,
 )
 
 CANDIDATE = record("server booking", "time earliest scale")
@@ -77,40 +70,43 @@ _PLAIN_WAIT_SCALE = 0.15
 
 
 @inline
-def _actor_options(episode: np.record, watched_user: int, forced_start: float) -> ForecastOptions:
+def _actor_options(
+    episode: np.record, watched_user: int, forced_start: float, newcomer_position: int
+) -> ForecastOptions:
     """Return the options of a forecast for an actor, which sees other users' ages only if they announce.
 
-    The forecast reports the batch of `watched_user`, a row or NO_USER. An idle server starts its first batch
-    after the time `forced_start`, or if that is NaN, when all who booked the batch have arrived.
+    The forecast reports the batch of `watched_user`, a row or NO_USER, who enters the line at
+    `newcomer_position` unless that is NOWHERE. An idle server starts its first batch after the time
+    `forced_start`, or if that is NaN, when all who booked the batch have arrived.
     """
     # `service_noise` is the coefficient of variation of batch times.
-    return ForecastOptions(episode.service_noise, not episode.announces, watched_user, forced_start)
+    noise, hides_ages = episode.service_noise, not episode.announces
+    return ForecastOptions(noise, hides_ages, watched_user, forced_start, newcomer_position, True)
 
 
-@hot
+@inline
+def _forecast_up_to(state: State, episode: np.record, server: np.record, position: int) -> PartialForecast:
+    """Forecast the head of the server's line, which no newcomer at this position can change."""
+    return forecast_head(state, episode, server, _actor_options(episode, NO_USER, np.nan, NOWHERE), position)
+
+
+@inline
 def _forecast_without_user(
-    state: State, episode: np.record, server_row: int, earliest_arrival: float
-) -> tuple[ServerForecast, PartialForecast]:
-    """Return the server's forecast, and its head, which no arrival from `earliest_arrival` on can change."""
-    server = state.servers[server_row]
-    options = _actor_options(episode, NO_USER, np.nan)
-    head = forecast_head(state, episode, server, options, position_in_line(state, server, earliest_arrival))
-    return complete_forecast(state, episode, server, options, head), head
+    state: State, episode: np.record, server: np.record, head: PartialForecast
+) -> ServerForecast:
+    return complete_forecast(state, episode, server, _actor_options(episode, NO_USER, np.nan, NOWHERE), head)
 
 
-@hot
+@inline
 def _forecast_with_user(
-    state: State, episode: np.record, server_row: int, head: PartialForecast, arrival: float, booking: int
+    state: State, episode: np.record, server: np.record, head: PartialForecast, arrival: float, booking: int
 ) -> ServerForecast:
     """Return the server's forecast if the deciding user arrived then. The user keeps the time and booking."""
-    user_row = episode.agent_row
-    state.users[user_row].task_time = arrival
-    state.users[user_row].booking = booking
-    announce(state, user_row, server_row)
-    options = _actor_options(episode, user_row, np.nan)
-    forecast = complete_forecast(state, episode, state.servers[server_row], options, head)
-    withdraw(state, user_row)
-    return forecast
+    user = state.users[episode.agent_row]
+    user.task_time = arrival
+    user.booking = booking
+    options = _actor_options(episode, episode.agent_row, np.nan, position_in_line(state, server, arrival))
+    return complete_forecast(state, episode, server, options, head)
 
 
 @inline
@@ -139,8 +135,9 @@ def _write_booked_waits(
         last_arrival = now
         if server.line_length:
             last_arrival = user_in_line(state, server, server.line_length - 1).task_time
-        # Neither candidate arrives before the last user in the line. The margin allows for rounding.
-        before, head = _forecast_without_user(state, episode, link.server, last_arrival - 1e-3 * unit)
+        # Neither candidate arrives before the last user in the line.
+        head = _forecast_up_to(state, episode, server, server.line_length)
+        before = _forecast_without_user(state, episode, server, head)
         last_batch = before.last_batch
         can_join = 0 < last_batch.size < server.max_batch  # That is the largest batch size.
         for index in range(1 + can_join):
@@ -157,7 +154,7 @@ def _write_booked_waits(
                 scale = _BOOKED_WAIT_SCALE * unit + before.finish_std / 2
             set_candidate(candidates[count], link.server, booking, time, earliest, scale)
             arrival = allowed_task_time(episode, max(time, earliest))
-            after = _forecast_with_user(state, episode, link.server, head, arrival, booking)
+            after = _forecast_with_user(state, episode, server, head, arrival, booking)
             write_arrival_features(state, episode, link, before, after, joins, features[count])
             count += 1
     return count
@@ -173,8 +170,10 @@ def _write_plain_wait(state: State, episode: np.record, candidates: np.ndarray, 
     least_cost = np.inf
     for link_row in range(user.first_link, user.first_link + user.link_count):
         link = state.links[link_row]
-        before, head = _forecast_without_user(state, episode, link.server, arrival)
-        after = _forecast_with_user(state, episode, link.server, head, arrival, booking)
+        server = state.servers[link.server]
+        head = _forecast_up_to(state, episode, server, server.line_length)
+        before = _forecast_without_user(state, episode, server, head)
+        after = _forecast_with_user(state, episode, server, head, arrival, booking)
         if after.cost - before.cost < least_cost:
             least_cost = after.cost - before.cost
             set_candidate(candidates[0], link.server, booking, arrival, episode.now, scale)
@@ -183,8 +182,28 @@ def _write_plain_wait(state: State, episode: np.record, candidates: np.ndarray, 
 
 
 @hot
+def _book_arrival(
+    state: State, episode: np.record, server: np.record
+) -> tuple[int, PartialForecast, ServerForecast]:
+    """Book the deciding user's task, which arrives now, with the next announced one unless that costs more.
+
+    Returns:
+        The booking, the forecast of the line ahead of the task, and that of the whole line with it.
+    """
+    now, booking = episode.now, episode.last_booking
+    head = _forecast_up_to(state, episode, server, position_in_line(state, server, now))
+    after = _forecast_with_user(state, episode, server, head, now, booking)
+    if server.line_length > server.queue_length:
+        next_booking = user_in_line(state, server, server.queue_length).booking
+        after_joining = _forecast_with_user(state, episode, server, head, now, next_booking)
+        if after_joining.cost <= after.cost:
+            return next_booking, head, after_joining
+    return booking, head, after
+
+
+@hot
 def _write_assignments(state: State, episode: np.record, candidates: np.ndarray, features: np.ndarray) -> int:
-    """Write each server with room. The task joins the next announced booking, unless that costs more."""
+    """Write each server with room."""
     user, now, count = state.users[episode.agent_row], episode.now, 0
     withdraw(state, episode.agent_row)
     for link_row in range(user.first_link, user.first_link + user.link_count):
@@ -192,14 +211,8 @@ def _write_assignments(state: State, episode: np.record, candidates: np.ndarray,
         server = state.servers[link.server]
         if not has_room(server):
             continue
-        booking = episode.last_booking
-        before, head = _forecast_without_user(state, episode, link.server, now)
-        after = _forecast_with_user(state, episode, link.server, head, now, booking)
-        if server.line_length > server.queue_length:
-            next_booking = user_in_line(state, server, server.queue_length).booking
-            after_joining = _forecast_with_user(state, episode, link.server, head, now, next_booking)
-            if after_joining.cost <= after.cost:
-                after, booking = after_joining, next_booking
+        booking, head, after = _book_arrival(state, episode, server)
+        before = _forecast_without_user(state, episode, server, head)
         set_candidate(candidates[count], link.server, booking, now, now, 0.0)
         joins = booking != episode.last_booking
         write_arrival_features(state, episode, link, before, after, joins, features[count])
@@ -225,6 +238,13 @@ def write_plain_assignments(state: State, episode: np.record, candidates: np.nda
     return count
 
 
+@inline
+def choose_booking(state: State, episode: np.record, assignment: np.record) -> None:
+    """Give a candidate of `write_plain_assignments` the booking that the forecast prefers."""
+    withdraw(state, episode.agent_row)
+    assignment.booking = _book_arrival(state, episode, state.servers[assignment.server])[0]
+
+
 @hot
 def _write_start_and_hold(
     state: State, episode: np.record, candidates: np.ndarray, features: np.ndarray
@@ -236,9 +256,13 @@ def _write_start_and_hold(
         hold_until = user_in_line(state, server, server.queue_length).task_time
     hold_time = hold_until - episode.now
     first_user = state.lines[server.line_start]  # The row of the user at the head of the line.
-    if_started = forecast_server(state, episode, server, _actor_options(episode, first_user, 0.0))
-    if_held = forecast_server(state, episode, server, _actor_options(episode, first_user, hold_time))
-    if_booked = forecast_server(state, episode, server, _actor_options(episode, first_user, np.nan))
+    head = _forecast_up_to(state, episode, server, 0)
+    options = _actor_options(episode, first_user, 0.0, NOWHERE)
+    if_started = complete_forecast(state, episode, server, options, head)
+    options = _actor_options(episode, first_user, hold_time, NOWHERE)
+    if_held = complete_forecast(state, episode, server, options, head)
+    options = _actor_options(episode, first_user, np.nan, NOWHERE)
+    if_booked = complete_forecast(state, episode, server, options, head)
     for index in range(2):
         holds = index == 1
         time = hold_until if holds else np.nan
@@ -273,15 +297,6 @@ def write_candidates(state: State, episode: np.record, candidates: np.ndarray, f
     return count
 
 
-@hot
-def _start_batch(state: State, episode: np.record) -> None:
-    """Start a batch. The reward's control variate settles the batch before, and then tracks this one."""
-    server = state.servers[episode.agent_row]
-    update_control_variate(state, episode, server)
-    start(state, episode)
-    update_control_variate(state, episode, server)
-
-
 @inline
 def is_start(candidate: np.record) -> bool:
     """Return whether this candidate starts a batch."""
@@ -304,19 +319,6 @@ def wait_assign_or_hold(state: State, episode: np.record, candidate: np.record, 
         assign(state, episode, candidate.server)
     else:
         hold(state, episode, candidate.time)
-
-
-@hot
-def apply_candidate(state: State, episode: np.record, candidate: np.record, value: float) -> None:
-    """Answer the pending decision, and run to the next one. Servers that may not hold start on the way."""
-    if is_start(candidate):
-        _start_batch(state, episode)
-    else:
-        wait_assign_or_hold(state, episode, candidate, value)
-    advance(state, episode)
-    while episode.role == START and not may_hold(state, episode):
-        _start_batch(state, episode)
-        advance(state, episode)
 
 
 @hot

@@ -16,7 +16,6 @@ from each one's `first_user` and `first_server` on. A CANDIDATE record holds a c
 the time and the booking that it would take. `with_log_space` makes room in the log of tasks.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -30,14 +29,11 @@ from graphsched.core.settings import Settings
 from graphsched.problems.edge.instance import Scenario
 from graphsched.problems.edge.mdp.candidates import (
     CANDIDATE,
-    apply_candidate,
-    is_forced_assignment,
     max_candidates,
     write_candidates,
-    write_plain_assignments,
 )
 from graphsched.problems.edge.mdp.features import CANDIDATE_WIDTH
-from graphsched.problems.edge.mdp.reward import collect_reference_rewards, team_reward
+from graphsched.problems.edge.mdp.reward import collect_reference_rewards
 from graphsched.problems.edge.mdp.shared_features import (
     CONTEXT_WIDTH,
     CRITIC_WIDTH,
@@ -57,11 +53,9 @@ from graphsched.problems.edge.mdp.state import (
     trace_of,
     with_log_space,
 )
+from graphsched.problems.edge.mdp.stepping import ALL_VALID, apply_actions, write_team_rewards
 from graphsched.problems.edge.mdp.transitions import begin_episodes
 from graphsched.problems.edge.solution import Trace
-
-_ALL_VALID = -1
-"""What `_step` returns in place of the first decision with an invalid action, if there is none."""
 
 
 class EnvSettings(Settings):
@@ -132,8 +126,8 @@ def _agent_stream(state: State, episode: np.record) -> int:
 
 
 @kernel
-def list_decisions(state: State, is_team: bool, for_learning: bool) -> tuple[np.ndarray, ...]:
-    """Return the first five fields of an `Observation`, which do not depend on the tier of features."""
+def list_decisions(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
+    """Return the first four fields of an `Observation`, which do not depend on the tier of features."""
     decision_count = 0
     for episode in state.episodes:
         decision_count += episode.role != ENDED
@@ -141,22 +135,25 @@ def list_decisions(state: State, is_team: bool, for_learning: bool) -> tuple[np.
     episodes = np.empty(decision_count, np.int64)
     streams = np.empty(decision_count, np.int64)
     agents = np.empty(decision_count, np.int64)
-    critic = np.zeros((decision_count, CRITIC_WIDTH), np.float32)
 
     decision = 0
     for role in range(WAIT, START + 1):
         for episode in state.episodes:
             if episode.role != role:
                 continue
-            if for_learning:
-                write_critic_features(state, episode, critic[decision])
             # An episode's `index` is its own row of `state.episodes`.
             episodes[decision] = episode.index
             streams[decision] = episode.index if is_team else _agent_stream(state, episode)
             agents[decision] = _agent_node(episode)
             decision += 1
         role_offsets[role - WAIT + 1] = decision
-    return role_offsets, episodes, streams, agents, critic
+    return role_offsets, episodes, streams, agents
+
+
+@kernel
+def _write_critic_features(state: State, episodes: np.ndarray, rows: np.ndarray) -> None:
+    for decision in range(len(episodes)):
+        write_critic_features(state, state.episodes[episodes[decision]], rows[decision])
 
 
 @kernel
@@ -177,9 +174,13 @@ def empty_candidates(
 
 
 @kernel
-def _observe(state: State, is_team: bool, for_learning: bool) -> tuple[np.ndarray, ...]:
-    """Return the fields of an `Observation`, as a plain tuple, which Numba hands to Python faster."""
-    role_offsets, episodes, streams, agents, critic = list_decisions(state, is_team, for_learning)
+def _observe(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
+    """Return the fields of an `Observation`, as a plain tuple, which Numba hands to Python faster.
+
+    The critic's features are left at 0.
+    """
+    role_offsets, episodes, streams, agents = list_decisions(state, is_team)
+    critic = np.zeros((len(episodes), CRITIC_WIDTH), np.float32)
     candidates, context, offsets, nodes, features = empty_candidates(
         state, episodes, CONTEXT_WIDTH, CANDIDATE_WIDTH
     )
@@ -191,61 +192,6 @@ def _observe(state: State, is_team: bool, for_learning: bool) -> tuple[np.ndarra
         for candidate in range(first, offsets[decision + 1]):
             nodes[candidate, 0] = candidates[candidate].server - episode.first_server
     return role_offsets, episodes, streams, agents, critic, candidates, context, offsets, nodes, features
-
-
-@inline
-def _first_invalid_action(offsets: np.ndarray, choices: np.ndarray, wait_values: np.ndarray) -> int:
-    """Return the first decision whose choice is out of range or whose value is NaN, or _ALL_VALID."""
-    for decision in range(len(choices)):
-        chosen = offsets[decision] + choices[decision]
-        if not offsets[decision] <= chosen < offsets[decision + 1]:
-            return decision
-        if chosen < len(wait_values) and math.isnan(wait_values[chosen]):
-            return decision
-    return _ALL_VALID
-
-
-@kernel
-def _step(
-    state: State,
-    episodes: np.ndarray,
-    candidates: np.ndarray,
-    offsets: np.ndarray,
-    choices: np.ndarray,
-    wait_values: np.ndarray,
-    for_learning: bool,
-    forecasts_bookings: bool,
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Apply the actions, and return each episode's team reward and discount, and `_first_invalid_action`.
-
-    If an action is invalid, none is applied. The candidates of waits come first, and only they have values.
-    With `forecasts_bookings`, a task that has only one server to go to takes the booking that the forecast
-    prefers. Otherwise it keeps its own.
-    """
-    rewards, discounts = np.zeros(len(state.episodes)), np.zeros(len(state.episodes))
-    invalid = _first_invalid_action(offsets, choices, wait_values)
-    if invalid != _ALL_VALID:
-        return rewards, discounts, invalid
-    only_candidate, unused_features = np.empty(1, CANDIDATE), np.empty((1, CANDIDATE_WIDTH), np.float32)
-    for decision in range(len(episodes)):
-        episode = state.episodes[episodes[decision]]
-        chosen = offsets[decision] + choices[decision]
-        value = float(wait_values[chosen]) if chosen < len(wait_values) else 0.0
-        # `now` is the episode's clock, which `apply_candidate` moves on to the next decision.
-        decision_time = episode.now
-        apply_candidate(state, episode, candidates[chosen], value)
-        # An assignment is forced if only one server can take the task.
-        while is_forced_assignment(state, episode):
-            if forecasts_bookings:
-                write_candidates(state, episode, only_candidate, unused_features)
-            else:
-                write_plain_assignments(state, episode, only_candidate)
-            apply_candidate(state, episode, only_candidate[0], 0.0)
-        if for_learning:
-            rewards[episode.index] = team_reward(state, episode)
-        if episode.role != ENDED:
-            discounts[episode.index] = math.exp((decision_time - episode.now) / (2 * episode.fluid_age))
-    return rewards, discounts, _ALL_VALID
 
 
 @kernel
@@ -319,10 +265,16 @@ class VectorEnv:
         self._update_observation()
 
     def _observation_fields(self) -> tuple[np.ndarray, ...]:
-        return _observe(self._state, self._is_team, self._for_learning)
+        return _observe(self._state, self._is_team)
+
+    def _write_critic_features(self, observation: Observation) -> None:
+        _write_critic_features(self._state, observation.episode, observation.critic_features)
 
     def _update_observation(self) -> None:
         self._observation = Observation(*self._observation_fields())
+        # What only learning needs has kernels of its own, so that a solve does not compile it.
+        if self._for_learning:
+            self._write_critic_features(self._observation)
         self._pending = _split_by_role(self._observation)
 
     def show(self, state: State) -> np.ndarray:
@@ -355,7 +307,7 @@ class VectorEnv:
         if choices.shape != observation.episode.shape or len(wait_values) != wait_count:
             raise ValueError("each decision needs a choice, and each candidate of a wait a value")
         self._state = state = with_log_space(self._state)
-        rewards, discounts, invalid = _step(
+        discounts, invalid = apply_actions(
             state,
             observation.episode,
             observation.candidates,
@@ -365,11 +317,15 @@ class VectorEnv:
             self._for_learning,
             self._forecasts_bookings,
         )
-        if invalid != _ALL_VALID:
+        if invalid != ALL_VALID:
             if 0 <= choices[invalid] < offsets[invalid + 1] - offsets[invalid]:
                 raise InputError(f"the wait of user {first_role.agent[invalid]} is NaN")
             raise ValueError("each running episode needs the position of one of its candidates")
-        if not self._is_team:
+        if self._is_team:
+            rewards = np.zeros(len(discounts))
+            if self._for_learning:
+                write_team_rewards(state, observation.episode, rewards)
+        else:
             rewards = collect_reference_rewards(state) / state.episodes["fluid_age"][self.stream_episode] ** 2
         self._update_observation()
         return Outcome(rewards, discounts)

@@ -15,11 +15,14 @@ then the one that was scheduled first.
 The kinds, from the lowest, are the end of a batch, a user's wait, its assignment, and a server's start. In an
 episode's record, `event_serial` counts the events that were ever scheduled and `pending_events` the slots
 that are not empty. Its users and servers begin at the rows `first_user` and `first_server` of their tables.
+
+A user is blocked while all its servers are full. Each server has a tree of the same sort for the suspended
+events of its blocked users, from its own `first_event` on, so that it finds the first of them at once.
 """
 
 import numpy as np
 
-from graphsched.core.compiled import inline
+from graphsched.core.compiled import hot, inline
 from graphsched.problems.edge.mdp.state import State
 
 _KIND_SHIFT = 60
@@ -55,11 +58,8 @@ def event_in_slot(state: State, episode: np.record, slot: int) -> np.record:
 
 
 @inline
-def set_event(state: State, episode: np.record, time: float, key: int) -> None:
-    """Write an event into the slot that its key names, and update the nodes from there to the root."""
-    events, first_row = state.events, episode.first_event
-    node = episode.leaf_count + slot_of(key)
-    episode.pending_events += np.int64(time < np.inf) - np.int64(events[first_row + node].time < np.inf)
+def _set_leaf(events: np.ndarray, first_row: int, node: int, time: float, key: int) -> None:
+    """Write an event into a leaf of the tree at `first_row`, and update the nodes from there to the root."""
     while True:
         # An unsigned index spares Numba its test for a negative one.
         event = events[np.uint64(first_row + node)]
@@ -72,6 +72,40 @@ def set_event(state: State, episode: np.record, time: float, key: int) -> None:
         key += (sibling.key - key) * sibling_is_earlier
         time = min(time, sibling.time)
         node >>= 1
+
+
+@inline
+def set_event(state: State, episode: np.record, time: float, key: int) -> None:
+    """Write an event into the slot that its key names."""
+    node = episode.leaf_count + slot_of(key)
+    old_time = state.events[episode.first_event + node].time
+    episode.pending_events += np.int64(time < np.inf) - np.int64(old_time < np.inf)
+    _set_leaf(state.events, episode.first_event, node, time, key)
+
+
+@hot
+def set_suspended(state: State, episode: np.record, key: int, is_suspended: bool) -> None:
+    """Move a user's event with this key from the queue to the trees of its servers, or back, due now."""
+    set_event(state, episode, np.inf if is_suspended else episode.now, key)
+    user = state.users[episode.first_user + slot_of(key)]
+    # Each of these rows of `links` names a server that the user reaches, and its `leaf` in that one's tree.
+    for link_row in range(user.first_link, user.first_link + user.link_count):
+        link = state.links[link_row]
+        first_row = state.servers[link.server].first_event
+        _set_leaf(state.events, first_row, link.leaf, 0.0 if is_suspended else np.inf, key)
+
+
+@inline
+def first_suspended(state: State, server: np.record) -> np.record:
+    """Return the event with the lowest key in the server's tree. Its time is infinite if there is none."""
+    return state.events[server.first_event + _ROOT]
+
+
+@inline
+def suspended_key(state: State, user: np.record) -> int:
+    """Return the key of a blocked user's event."""
+    link = state.links[user.first_link]
+    return state.events[state.servers[link.server].first_event + link.leaf].key
 
 
 @inline

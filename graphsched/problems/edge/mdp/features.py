@@ -19,9 +19,10 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline
 from graphsched.core.numeric import squash
-from graphsched.problems.edge.mdp.forecast import ServerForecast
+from graphsched.problems.edge.mdp.forecast.batches import ServerForecast
+from graphsched.problems.edge.mdp.lines import oldest_arrival, user_in_line
 from graphsched.problems.edge.mdp.state import State
-from graphsched.problems.edge.mdp.transitions import batch_time, oldest_arrival, user_in_line
+from graphsched.problems.edge.mdp.transitions import batch_time
 
 LIMIT = 3.0
 """Every feature is squashed into (-LIMIT, LIMIT)."""

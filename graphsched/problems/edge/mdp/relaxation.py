@@ -76,18 +76,28 @@ def _write_best_point(
             point.load = load
 
 
+def _price_range(batch_times: np.ndarray, user_count: int, min_wait: float) -> tuple[float, float]:
+    """Return the price at which a server just begins to take users, and one at which it takes them all."""
+    # This is the least possible age, x / 2 + y, at x = P + min_wait and y = P.
+    lowest = 1.5 * batch_times.min() + min_wait / 2
+    return lowest, lowest + 3 * (
+        batch_times.max() + min_wait + user_count * batch_times[-1] / len(batch_times)
+    )
+
+
 @kernel
 def _write_supply_curve(
-    batch_times: np.ndarray, user_count: int, min_wait: float, max_wait: float, curve: np.ndarray
+    batch_times: np.ndarray,
+    lowest: float,
+    highest: float,
+    min_wait: float,
+    max_wait: float,
+    curve: np.ndarray,
 ) -> None:
     """Fill `curve` with a server's operating points, at prices that rise geometrically.
 
-    At the lowest price the server just begins to take users, and at the highest it takes all that reach it.
     The first two points share the lowest price, so that the load can rise from 0 there.
     """
-    # This is the least possible age, x / 2 + y, at x = P + min_wait and y = P.
-    lowest = 1.5 * batch_times.min() + min_wait / 2
-    highest = lowest + 3 * (batch_times.max() + min_wait + user_count * batch_times[-1] / len(batch_times))
     for index in range(_CURVE_POINTS):
         price = lowest * (highest / lowest) ** (max(index - 1, 0) / (_CURVE_POINTS - 2))
         _write_best_point(batch_times, price, min_wait, max_wait, curve[index])
@@ -124,15 +134,17 @@ def _load_to_move(
 
 
 @kernel
-def _balance_loads(curves: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each server's load and price at equilibrium. `reach` is bool [users, servers].
+def _balance_loads(
+    curves: np.ndarray, reach: np.ndarray, share: np.ndarray, load: np.ndarray, price: np.ndarray
+) -> None:
+    """Bring each server's `load` to equilibrium, and write its `price` there.
 
-    Each user in turn moves load from the most expensive server that it uses to the cheapest that it reaches.
+    `reach` is bool [users, servers], and `share` the split of the users that gives the loads. Each user in
+    turn moves load from the most expensive server that it uses to the cheapest that it reaches.
     """
     user_count, server_count = reach.shape
-    share = reach / reach.sum(axis=1).reshape(user_count, 1)
-    load = share.sum(axis=0)
-    price = np.array([_price_at(curves[server], load[server]) for server in range(server_count)])
+    for server in range(server_count):
+        price[server] = _price_at(curves[server], load[server])
     for _ in range(_MAX_SWEEPS):
         converged = True
         for user in range(user_count):
@@ -152,7 +164,6 @@ def _balance_loads(curves: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, n
                     price[server] = _price_at(curves[server], load[server])
         if converged:
             break
-    return load, price
 
 
 @kernel
@@ -185,9 +196,12 @@ def fluid_relaxation(scenario: Scenario) -> FluidAllocation:
     batch_times = [server.batch_time[: max(len(server.reaches), 1)] for server in scenario.servers]
     curves = np.empty((server_count, _CURVE_POINTS), OPERATING_POINT)
     for index, server in enumerate(scenario.servers):
-        _write_supply_curve(batch_times[index], len(server.reaches), min_wait, max_wait, curves[index])
+        lowest, highest = _price_range(batch_times[index], len(server.reaches), min_wait)
+        _write_supply_curve(batch_times[index], lowest, highest, min_wait, max_wait, curves[index])
     # `scenario.reach` is bool [users, servers]: who can send tasks to which server.
-    load, price = _balance_loads(curves, scenario.reach)
+    even_shares = scenario.reach / scenario.reach.sum(axis=1, keepdims=True)
+    load, price = even_shares.sum(axis=0), np.empty(server_count)
+    _balance_loads(curves, scenario.reach, even_shares, load, price)
 
     servers = np.empty(server_count, OPERATING_POINT)
     for index in range(server_count):

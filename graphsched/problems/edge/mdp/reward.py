@@ -25,13 +25,9 @@ less the area that the task accounts for. The `transitions` module adds it up in
 import numpy as np
 
 from graphsched.core.compiled import hot
-from graphsched.problems.edge.mdp.costs import best_gap, gap_cost
-from graphsched.problems.edge.mdp.forecast import (
-    ServerForecast,
-    forecast_server,
-    full_knowledge,
-    remaining_time,
-)
+from graphsched.problems.edge.mdp.forecast.batches import ServerForecast, forecast_server, full_knowledge
+from graphsched.problems.edge.mdp.forecast.costs import best_gap, gap_cost
+from graphsched.problems.edge.mdp.forecast.moments import remaining_time
 from graphsched.problems.edge.mdp.state import DECIDING, ENDED, State
 from graphsched.problems.edge.mdp.transitions import batch_time
 

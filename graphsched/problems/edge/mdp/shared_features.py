@@ -25,8 +25,9 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.edge.mdp.features import time_unit_of, write_features, write_zeros
-from graphsched.problems.edge.mdp.forecast import forecast_server, full_knowledge
+from graphsched.problems.edge.mdp.forecast.batches import forecast_server, full_knowledge
 from graphsched.problems.edge.mdp.state import BLOCKED, DECIDING, QUEUED, START, WAITING, State
+from graphsched.problems.edge.mdp.transitions import is_held_up
 
 
 class UserContext(NamedTuple):
@@ -246,6 +247,7 @@ def _server_sums(state: State, episode: np.record) -> _ServerSums:
 @inline
 def _user_sums(state: State, episode: np.record) -> _UserSums:
     short_gaps = long_gaps = 0.0
+    blocked_users = 0
     for user_row in range(episode.first_user, episode.first_user + episode.user_count):
         user = state.users[user_row]
         if user.status == DECIDING:
@@ -255,6 +257,7 @@ def _user_sums(state: State, episode: np.record) -> _UserSums:
             gap_over_period = user.task_time - user.last_generated - user.period
         short_gaps += min(gap_over_period, 0.0) ** 2
         long_gaps += max(gap_over_period, 0.0) ** 2
+        blocked_users += is_held_up(state, episode, user)
     waiting_tasks = 0
     for server_row in range(episode.first_server, episode.first_server + episode.server_count):
         waiting_tasks += state.servers[server_row].queue_length - state.servers[server_row].in_service
@@ -265,7 +268,7 @@ def _user_sums(state: State, episode: np.record) -> _UserSums:
         long_gaps=long_gaps / unit**2 / 3,
         waiting_tasks=waiting_tasks / 5,
         deciding_users=episode.deciding_count / 5,
-        blocked_users=episode.blocked_count / 5,
+        blocked_users=blocked_users / 5,
         mean_age=2 * (episode.age_sum / episode.user_count / unit - 1),
         nearness_of_start=math.exp(-episode.now / unit / 2),
     )
@@ -292,11 +295,14 @@ def write_node_features(
     unit = episode.fluid_age
     for index in range(episode.user_count):
         user = state.users[episode.first_user + index]
+        # A blocked user that is about to try again counts as waiting.
+        is_blocked = is_held_up(state, episode, user)
+        is_waiting = user.status == WAITING or (user.status == BLOCKED and not is_blocked)
         user_node = UserNode(
             age=(episode.now - user.last_generated) / unit,
-            wait_left=(user.task_time - episode.now) / unit if user.status == WAITING else 0.0,
+            wait_left=(user.task_time - episode.now) / unit if is_waiting else 0.0,
             is_queued=1.0 * (user.status == QUEUED),
-            is_blocked=1.0 * (user.status == BLOCKED),
+            is_blocked=1.0 * is_blocked,
         )
         write_features(user_features[index], 0, user_node)
     for index in range(episode.server_count):

@@ -29,6 +29,11 @@ ENDED = 0
 DECIDING, WAITING, BLOCKED, QUEUED = range(4)
 """A user's status: about to choose a wait, waiting, held up because its servers are full, or at a server."""
 
+MAX_STRETCHES = 8
+"""How many forecasts of stretches of its line a server keeps."""
+DROPPED = -1
+"""The `first` of a stretch whose forecast is out of date."""
+
 EPISODE = record(
     "index first_user user_count first_server server_count first_event leaf_count announces "
     "role agent_row event_serial pending_events handled_events blocked_count deciding_count "
@@ -61,7 +66,7 @@ EPISODE = record(
 """
 
 USER = record(
-    "first_link link_count status chosen_server line_server booking task_row blocked_key",
+    "first_link link_count status chosen_server line_server booking task_row",
     "task_time last_generated last_completed last_wait completed_area reward "
     "price period response batch_size",
 )
@@ -73,7 +78,6 @@ USER = record(
 - line_server: the row of the server in whose line it stands, or -1; see SERVER.
 - booking: a number that is shared by users who mean to be in the same batch.
 - task_row: its current task's row of `tasks`.
-- blocked_key: while it is BLOCKED, the key that its ASSIGN event had in the event queue.
 - task_time: when its current task was generated, or will be. At first, the time of its first decision.
 - last_generated, last_completed: when its newest completed task was generated, and when that task ended.
 - last_wait: the wait that it chose last.
@@ -85,7 +89,8 @@ USER = record(
 
 SERVER = record(
     "first_batch_time max_batch max_queue first_service_time service_time_count target_size "
-    "line_start in_service queue_length line_length holding batches_started random tracked_batch",
+    "line_start in_service queue_length line_length holding batches_started random tracked_batch "
+    "first_event first_stretch stretch_count stretches_made",
     "max_hold batch_start last_batch_end reward price period response time_price "
     "control_variate cost_slope expected_end",
 )
@@ -108,10 +113,27 @@ SERVER = record(
 - control_variate: the part of the episode's potential that is due only to the noise in its batches.
 - tracked_batch, expected_end, cost_slope: when that part was last updated, the value of `batches_started`,
   that batch's expected end, and the derivative of the potential by that end.
+- first_event: the events of its BLOCKED users form a binary tree in `events`, from this row on.
+- first_stretch, stretch_count: its rows of `stretches` that are in use.
+- stretches_made: how many it has ever begun. A new one takes the row of the oldest.
 """
 
-LINK = record("server", "share")
-"""A server that a user reaches: its row, and the share of the user that it has in the fluid relaxation."""
+LINK = record("server leaf", "share")
+"""A server that a user reaches.
+
+- server: its row.
+- leaf: the user's node in its tree of blocked users.
+- share: the share of the user that it has in the fluid relaxation.
+"""
+
+STRETCH = record("first length", "free_at free_std end end_variance cost")
+"""The forecast of some whole batches in the middle of a server's line.
+
+- first, length: the position of their first user, or DROPPED, and the number of their users.
+- free_at, free_std: when the server is expected to be free for them, and the standard deviation of that time.
+- end, end_variance: when they are expected to end, and the variance of that time.
+- cost: the cost of their tasks.
+"""
 
 EVENT = record("key", "time")
 """A node of an event queue. Its key packs the event's kind, serial number and owner, and breaks ties."""
@@ -139,7 +161,9 @@ class State(NamedTuple):
     lines: np.ndarray
     """int64 [links of all episodes]: the servers' lines, as rows of `users`."""
     events: np.ndarray
-    """EVENT [2 * leaves of all episodes]"""
+    """EVENT: the episodes' event queues, followed by the servers' trees of blocked users."""
+    stretches: np.ndarray
+    """STRETCH [MAX_STRETCHES * servers of all episodes]"""
     tasks: np.ndarray
     """TASK [capacity]: the log of all episodes. If it is empty, nothing is logged."""
     task_count: np.ndarray
@@ -193,6 +217,8 @@ def _server_table(scenario: Scenario) -> np.ndarray:
 def _link_table(scenario: Scenario) -> np.ndarray:
     links = np.zeros(scenario.reach.sum(), LINK)
     links["server"] = scenario.reach.nonzero()[1]
+    # A tree with n leaves has them at the nodes n to 2n - 1.
+    links["leaf"] = (scenario.reach.sum(axis=0) + scenario.reach.cumsum(axis=0) - 1)[scenario.reach]
     links["share"] = fluid_relaxation(scenario).share[scenario.reach]
     return links
 
@@ -249,7 +275,10 @@ def empty_state(scenarios: Sequence[Scenario], repeats: int, rng: np.random.Gene
     servers["first_batch_time"] = firsts_of(servers["max_batch"] + servers["service_time_count"])
     servers["first_service_time"] = servers["first_batch_time"] + servers["max_batch"]
     servers["line_start"] = firsts_of(longest_lines)
-    events = np.zeros(2 * episodes["leaf_count"].sum(), EVENT)
+    servers["first_stretch"] = MAX_STRETCHES * np.arange(len(servers))
+    queue_rows = 2 * episodes["leaf_count"].sum()
+    servers["first_event"] = queue_rows + 2 * servers["line_start"]
+    events = np.zeros(queue_rows + 2 * len(links), EVENT)
     events["time"] = np.inf
 
     state = State(
@@ -260,6 +289,7 @@ def empty_state(scenarios: Sequence[Scenario], repeats: int, rng: np.random.Gene
         durations=durations,
         lines=np.zeros(len(links), np.int64),
         events=events,
+        stretches=np.zeros(MAX_STRETCHES * len(servers), STRETCH),
         tasks=np.empty(0, TASK),
         task_count=np.zeros(1, np.int64),
     )

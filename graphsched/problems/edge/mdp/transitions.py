@@ -18,7 +18,8 @@ it reaches. `state.lines` holds all lines as rows of `state.users`, each from it
 
 Every user and server has at most one pending event, of the kind BATCH_END, WAIT, ASSIGN or START. Scheduling
 one replaces the old, and an infinite time clears it. An event's key encodes its kind and its owner, and
-breaks ties. `state.tasks` is the log of tasks, and is empty if none is kept. `draw` is uniform in (0, 1).
+breaks ties. A blocked user's event is suspended at its servers. `state.tasks` is the log of tasks, and is
+empty if none is kept. `draw` is uniform in (0, 1).
 """
 
 import math
@@ -29,11 +30,20 @@ from graphsched.core.compiled import hot, inline, kernel
 from graphsched.core.numeric import draw
 from graphsched.problems.edge.mdp.event_queue import (
     agent_row_of,
+    first_suspended,
     kind_of,
     next_event,
     schedule_server,
     schedule_user,
-    set_event,
+    set_suspended,
+    suspended_key,
+)
+from graphsched.problems.edge.mdp.lines import (
+    insert_in_line,
+    oldest_arrival,
+    remove_from_line,
+    user_in_line,
+    withdraw,
 )
 from graphsched.problems.edge.mdp.state import (
     ASSIGN,
@@ -61,18 +71,6 @@ def has_room(server: np.record) -> bool:
     """Return whether the server can take another task."""
     # `max_queue` is the most tasks that can be at the server, those in service included.
     return server.queue_length < server.max_queue
-
-
-@inline
-def user_in_line(state: State, server: np.record, position: int) -> np.record:
-    """Return the user at this position of the server's line."""
-    return state.users[state.lines[server.line_start + position]]
-
-
-@inline
-def oldest_arrival(state: State, server: np.record) -> float:
-    """Return when the first task in the server's queue arrived."""
-    return user_in_line(state, server, 0).task_time
 
 
 @inline
@@ -112,47 +110,6 @@ def current_lambda(episode: np.record) -> float:
 
 
 @inline
-def _insert_in_line(state: State, server_row: int, user_row: int, position: int) -> None:
-    server = state.servers[server_row]
-    for index in range(server.line_start + server.line_length, server.line_start + position, -1):
-        state.lines[index] = state.lines[index - 1]
-    state.lines[server.line_start + position] = user_row
-    state.users[user_row].line_server = server_row
-    server.line_length += 1
-
-
-@inline
-def position_in_line(state: State, server: np.record, time: float) -> int:
-    """Return the position of a user who announces a task for this time."""
-    position = server.line_length
-    while position > server.queue_length and user_in_line(state, server, position - 1).task_time > time:
-        position -= 1
-    return position
-
-
-@hot
-def announce(state: State, user_row: int, server_row: int) -> None:
-    """Enter the user in the server's line, at the position that its `task_time` gives it."""
-    position = position_in_line(state, state.servers[server_row], state.users[user_row].task_time)
-    _insert_in_line(state, server_row, user_row, position)
-
-
-@inline
-def withdraw(state: State, user_row: int) -> None:
-    """Take back the user's announcement, if it has made one."""
-    user = state.users[user_row]
-    if user.line_server >= 0:
-        server = state.servers[user.line_server]
-        server.line_length -= 1
-        user_index = server.line_start + server.line_length
-        while state.lines[user_index] != user_row:
-            user_index -= 1
-        for index in range(user_index, server.line_start + server.line_length):
-            state.lines[index] = state.lines[index + 1]
-        user.line_server = -1
-
-
-@inline
 def wait(state: State, episode: np.record, until: float) -> None:
     """Let the deciding user wait until this time, or the nearest that is allowed.
 
@@ -182,13 +139,26 @@ def _log_new_task(state: State, episode: np.record, server_row: int) -> None:
     task.start = task.end = np.nan
 
 
+@hot
+def _unblock_first_user(state: State, episode: np.record, server: np.record) -> None:
+    """If the server has room, restore the event of its first blocked user. Keys keep them in their order.
+
+    The others follow one at a time, for as long as room is left, since most would only be blocked again.
+    """
+    event = first_suspended(state, server)
+    if has_room(server) and event.time < np.inf:
+        state.users[agent_row_of(episode, event.key)].status = WAITING
+        episode.blocked_count -= 1
+        set_suspended(state, episode, event.key, False)
+
+
 @inline
 def assign(state: State, episode: np.record, server_row: int) -> None:
     """Generate the deciding user's task, and add it to this server's queue."""
     user_row = episode.agent_row
     user, server = state.users[user_row], state.servers[server_row]
     withdraw(state, user_row)
-    _insert_in_line(state, server_row, user_row, server.queue_length)
+    insert_in_line(state, server_row, user_row, server.queue_length)
     server.queue_length += 1
     user.status = QUEUED
     user.chosen_server = server_row
@@ -197,6 +167,9 @@ def assign(state: State, episode: np.record, server_row: int) -> None:
     if server.holding or server.queue_length == 1:
         server.holding = 0
         schedule_server(state, episode, server_row, episode.now, START)
+    if episode.blocked_count:
+        for link_row in range(user.first_link, user.first_link + user.link_count):
+            _unblock_first_user(state, episode, state.servers[state.links[link_row].server])
     if len(state.tasks):
         _log_new_task(state, episode, server_row)
 
@@ -255,26 +228,25 @@ def _reaches_server_with_room(state: State, user: np.record) -> bool:
     return False
 
 
-@inline
+@hot
 def _block(state: State, episode: np.record, key: int) -> None:
     """Suspend the deciding user's ASSIGN event, which has this key, because all its servers are full."""
-    user = state.users[episode.agent_row]
     withdraw(state, episode.agent_row)
-    user.status = BLOCKED
-    user.blocked_key = key
+    state.users[episode.agent_row].status = BLOCKED
     episode.blocked_count += 1
-    set_event(state, episode, np.inf, key)
+    set_suspended(state, episode, key, True)
 
 
-@hot
-def _unblock_users(state: State, episode: np.record) -> None:
-    """Restore the events of blocked users who now find room. Their old keys keep them in their old order."""
-    for user_row in range(episode.first_user, episode.first_user + episode.user_count):
-        user = state.users[user_row]
-        if user.status == BLOCKED and _reaches_server_with_room(state, user):
-            user.status = WAITING
-            episode.blocked_count -= 1
-            set_event(state, episode, episode.now, user.blocked_key)
+@inline
+def is_held_up(state: State, episode: np.record, user: np.record) -> bool:
+    """Return whether the user is blocked, and has no turn to come at a server that has just ended a batch."""
+    if user.status != BLOCKED:
+        return False
+    if suspended_key(state, user) > next_event(state, episode)[1]:
+        for link_row in range(user.first_link, user.first_link + user.link_count):
+            if state.servers[state.links[link_row].server].last_batch_end == episode.now:
+                return False
+    return True
 
 
 @inline
@@ -309,14 +281,12 @@ def complete_batch(state: State, episode: np.record, server_row: int) -> None:
         server.reward += _complete_task(state, episode, state.lines[index], lambda_)
     episode.deciding_count += size
     server.queue_length -= size
-    server.line_length -= size
-    for index in range(server.line_start, server.line_start + server.line_length):
-        state.lines[index] = state.lines[index + size]
+    remove_from_line(state, server, 0, size)
     server.in_service = 0
     server.last_batch_end = episode.now
     schedule_server(state, episode, server_row, episode.now if server.queue_length else np.inf, START)
     if episode.blocked_count:
-        _unblock_users(state, episode)
+        _unblock_first_user(state, episode, server)
 
 
 @inline

@@ -27,20 +27,18 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline, kernel
 from graphsched.core.numeric import draw
-from graphsched.problems.edge.mdp.forecast import NO_USER, ForecastOptions, forecast_server
+from graphsched.problems.edge.mdp.forecast.batches import NO_USER, NOWHERE, ForecastOptions, forecast_server
+from graphsched.problems.edge.mdp.lines import announce, oldest_arrival, user_in_line
 from graphsched.problems.edge.mdp.state import ASSIGN, ENDED, WAIT, State, with_log_space
 from graphsched.problems.edge.mdp.transitions import (
     advance_inlined,
-    announce,
     assign,
     batch_time,
     begin_episodes,
     has_room,
     hold,
     may_hold,
-    oldest_arrival,
     start,
-    user_in_line,
     wait,
 )
 
@@ -119,8 +117,15 @@ def _book_batch(state: State, episode: np.record, rule: ControlRule) -> None:
     """Announce the user to the server with the least score, and let it wait for the start of its batch."""
     user = state.users[episode.agent_row]
     # The forecast assumes batches without noise, knows no user's age, reports no user's own batch, and forces
-    # no start, so servers follow the bookings.
-    options = ForecastOptions(service_noise=0.0, hides_ages=True, watched_user=NO_USER, forced_start=np.nan)
+    # no start, so servers follow the bookings. It counts in no newcomer.
+    options = ForecastOptions(
+        service_noise=0.0,
+        hides_ages=True,
+        watched_user=NO_USER,
+        forced_start=np.nan,
+        newcomer_position=NOWHERE,
+        keeps_stretches=True,
+    )
     episode.last_booking += 1  # A booking number that nobody has yet.
     least_score, arrival = np.inf, 0.0
     for link_row in range(user.first_link, user.first_link + user.link_count):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from graphsched.problems.edge.mdp.forecast import remaining_time
+from graphsched.problems.edge.mdp.forecast.moments import remaining_time
 
 
 def test_the_forecast_of_a_running_batch_is_its_conditional_mean_and_variance():

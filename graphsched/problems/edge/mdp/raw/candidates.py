@@ -19,8 +19,9 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.edge.mdp.candidates import set_candidate, write_plain_assignments
+from graphsched.problems.edge.mdp.lines import user_in_line
 from graphsched.problems.edge.mdp.state import ASSIGN, WAIT, State
-from graphsched.problems.edge.mdp.transitions import batch_time, user_in_line
+from graphsched.problems.edge.mdp.transitions import batch_time
 
 _WAIT_SCALE = 0.1
 """The `scale` of a new booking, in fluid ages."""

@@ -3,10 +3,10 @@
 It has the dynamics, the rewards and the critic's features of `VectorEnv`. Its candidates and their features
 use no forecast. Instead, each candidate gets a live edge from every user who waits in its server's line.
 
-An observation has ten arrays, which `Observation` names. `list_decisions` gives the five that say who
-decides: where each role's decisions begin, and each decision's episode, reward stream, agent and critic's
-features. `empty_candidates` allocates the other five: the candidates' records, the contexts, where each
-decision's candidates begin, and each candidate's server and features. A record's `server` is a row of
+An observation has ten arrays, which `Observation` names. `list_decisions` gives the four that say who
+decides: where each role's decisions begin, and each decision's episode, reward stream and agent. The critic's
+features follow. `empty_candidates` allocates the other five: the candidates' records, the contexts, where
+each decision's candidates begin, and each candidate's server and features. A record's `server` is a row of
 `state.servers`, in which an episode's own begin at `first_server`.
 """
 
@@ -26,6 +26,7 @@ from graphsched.problems.edge.mdp.raw.features import (
     write_context,
     write_line_edges,
 )
+from graphsched.problems.edge.mdp.shared_features import CRITIC_WIDTH
 from graphsched.problems.edge.mdp.state import State
 
 
@@ -82,11 +83,11 @@ class RawVectorEnv(VectorEnv):
     """No forecast chooses the booking of a task that has only one server to go to."""
 
     def _observation_fields(self) -> tuple[np.ndarray, ...]:
-        # With `_is_team`, an episode's agents share one reward stream. Without `_for_learning`, the critic's
-        # features are 0.
-        decisions = list_decisions(self._state, self._is_team, self._for_learning)
+        # With `_is_team`, an episode's agents share one reward stream.
+        decisions = list_decisions(self._state, self._is_team)
         _, episodes, *_ = decisions
-        return *decisions, *_describe(self._state, episodes)
+        critic_features = np.zeros((len(episodes), CRITIC_WIDTH), np.float32)
+        return *decisions, critic_features, *_describe(self._state, episodes)
 
     def live_edges(self, decisions: Decisions) -> LiveEdges:
         """Return the edges from the users in the lines, into the candidates of an entry of `observe`."""

@@ -23,9 +23,10 @@ import numpy as np
 
 from graphsched.core.compiled import hot, inline
 from graphsched.problems.edge.mdp.features import write_features, write_zeros
+from graphsched.problems.edge.mdp.lines import user_in_line
 from graphsched.problems.edge.mdp.raw.candidates import running_end
 from graphsched.problems.edge.mdp.state import START, WAIT, State
-from graphsched.problems.edge.mdp.transitions import allowed_task_time, batch_time, user_in_line
+from graphsched.problems.edge.mdp.transitions import allowed_task_time, batch_time
 
 
 class ServerFeatures(NamedTuple):

@@ -22,7 +22,13 @@ from graphsched.core.compiled import hot, kernel
 from graphsched.core.errors import InputError
 from graphsched.problems.edge.instance import Scenario
 from graphsched.problems.edge.mdp.candidates import set_candidate, write_plain_assignments
-from graphsched.problems.edge.mdp.env import EnvSettings, VectorEnv, empty_candidates, list_decisions
+from graphsched.problems.edge.mdp.env import (
+    EnvSettings,
+    Observation,
+    VectorEnv,
+    empty_candidates,
+    list_decisions,
+)
 from graphsched.problems.edge.mdp.reference.features import (
     CANDIDATE_WIDTH,
     CONTEXT_WIDTH,
@@ -80,8 +86,8 @@ def _write_candidates(state: State, episode: np.record, candidates: np.ndarray, 
 
 
 @kernel
-def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[np.ndarray, ...]:
-    """Return the last six fields of an `Observation` of these episodes' pending decisions."""
+def _describe(state: State, episodes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the last six fields of an `Observation` of these episodes. The global state is left at 0."""
     candidates, context, offsets, nodes, features = empty_candidates(
         state, episodes, CONTEXT_WIDTH, CANDIDATE_WIDTH
     )
@@ -94,8 +100,6 @@ def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[n
             write_server_vector(state, episode, context[decision])
         else:
             write_user_vector(state, episode, context[decision])
-        if for_learning:
-            write_global_state(state, episode, global_state[decision])
         offsets[decision + 1] = first + _write_candidates(
             state, episode, candidates[first:], features[first:]
         )
@@ -105,6 +109,12 @@ def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[n
             else:
                 nodes[candidate, 0] = candidates[candidate].server - episode.first_server
     return global_state, candidates, context, offsets, nodes, features
+
+
+@kernel
+def _write_global_states(state: State, episodes: np.ndarray, rows: np.ndarray) -> None:
+    for decision in range(len(episodes)):
+        write_global_state(state, state.episodes[episodes[decision]], rows[decision])
 
 
 def _require_fit(scenario: Scenario, for_learning: bool) -> None:
@@ -145,9 +155,12 @@ class ReferenceVectorEnv(VectorEnv):
         super().__init__(scenarios, repeats, rng, settings, for_learning)
 
     def _observation_fields(self) -> tuple[np.ndarray, ...]:
-        # The global state takes the place of the other tiers' features for the critic, so those are not made.
-        role_offsets, episodes, streams, agents, _ = list_decisions(self._state, self._is_team, False)
-        return role_offsets, episodes, streams, agents, *_describe(self._state, episodes, self._for_learning)
+        role_offsets, episodes, streams, agents = list_decisions(self._state, self._is_team)
+        return role_offsets, episodes, streams, agents, *_describe(self._state, episodes)
+
+    def _write_critic_features(self, observation: Observation) -> None:
+        # The global state takes the place of the other tiers' features for the critic.
+        _write_global_states(self._state, observation.episode, observation.critic_features)
 
     def wait_values(self, values: np.ndarray) -> np.ndarray:
         """Return the v for which a candidate's sinh(v) is tanh of the action, as in DDPG's bounded actors."""

@@ -19,8 +19,8 @@ from graphsched.core.compiled import hot, inline
 from graphsched.core.numeric import squash
 from graphsched.problems.edge.instance import Scenario
 from graphsched.problems.edge.mdp.features import LIMIT, write_features
+from graphsched.problems.edge.mdp.lines import user_in_line
 from graphsched.problems.edge.mdp.state import State
-from graphsched.problems.edge.mdp.transitions import user_in_line
 
 OWN_VALUES = 3
 """A user's vector begins with t_(k-1), q_(k-1) and w."""

@@ -7,7 +7,7 @@ the line if that user has the same `booking` number as its last member.
 
 Costs are areas at the prices of the fluid relaxation, in which a server has a `target_size` for batches, a
 `time_price`, and for its users a `period` between tasks and a `response` time. A task's gap is the time since
-`last_generated`, when its user generated the one before. `task_cost` is the area that a task adds, less its
+`last_generated`, when its user generated the one before. `member_cost` is the area that a task adds, less its
 gap at the user's price. `gap_cost` is the extra cost of a gap other than the period. `server_time_cost`
 prices the time for which a server is taken. The first and the last also return their derivative by that time.
 
@@ -15,6 +15,9 @@ Under service noise, each time is carried as a mean and a variance, so the risk 
 shows in the cost. The forecast uses only how long the running batch has lasted, never when it will really
 end. All times that it returns count from now. `batch_time` is a batch's mean duration, and
 `episode.noise_sigma` the standard deviation of its logarithm. `episode.announces` is 1 or 0.
+
+A forecast may count in a newcomer, without changing the line. It passes over a long stretch of the line at
+once, since the server keeps the forecast of that up to date; see `stretches.py`.
 """
 
 import math
@@ -23,12 +26,18 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.compiled import hot, inline
-from graphsched.problems.edge.mdp.costs import gap_cost, server_time_cost, task_cost
+from graphsched.problems.edge.mdp.forecast.costs import gap_cost, member_cost, server_time_cost
+from graphsched.problems.edge.mdp.forecast.moments import remaining_time, start_moments
+from graphsched.problems.edge.mdp.forecast.stretches import forecast_stretch
 from graphsched.problems.edge.mdp.state import State
-from graphsched.problems.edge.mdp.transitions import batch_time, user_in_line
+from graphsched.problems.edge.mdp.transitions import batch_time
 
 NO_USER = -1
 """As a `watched_user`, it asks for no batch to be reported."""
+NOWHERE = 2**62
+"""A position behind the end of any line."""
+_LONG_STRETCH = 64
+"""Up to this many users, a part of a line is rolled forward as quickly as its forecast is kept."""
 
 
 class ForecastOptions(NamedTuple):
@@ -42,6 +51,10 @@ class ForecastOptions(NamedTuple):
     """The row of the user whose batch is reported, or NO_USER."""
     forced_start: float
     """When an idle server starts its first batch, whatever the bookings; or NaN to follow them."""
+    newcomer_position: int
+    """Where the watched user is taken to enter the line, or NOWHERE. If it does not, it must be the first."""
+    keeps_stretches: bool
+    """Whether to use the kept forecasts of long stretches, which leave `delay_slope` without meaning."""
 
 
 class PredictedBatch(NamedTuple):
@@ -104,42 +117,17 @@ class ServerForecast(NamedTuple):
 
 
 @inline
-def _normal_cdf(z: float) -> float:
-    return 0.5 * math.erfc(-z / math.sqrt(2))
-
-
-@hot
-def remaining_time(mean: float, elapsed: float, sigma: float) -> tuple[float, float]:
-    """Return the mean and the variance of what is left of a lognormal duration that has lasted `elapsed`.
-
-    The whole duration has this `mean`, and its logarithm has the standard deviation `sigma`.
-    """
-    if sigma == 0:
-        return max(mean - elapsed, 0.0), 0.0
-    # The two limits keep the logarithm finite and the survival probability above 0.
-    z = max(math.log(mean / max(elapsed, 1e-9 * mean)) / sigma - sigma / 2, -20.0)
-    survival = _normal_cdf(z)
-    first_moment = mean * _normal_cdf(z + sigma) / survival
-    second_moment = mean**2 * math.exp(sigma**2) * _normal_cdf(z + 2 * sigma) / survival
-    return max(first_moment - elapsed, 0.0), max(second_moment - first_moment**2, 0.0)
+def _row_at(state: State, server: np.record, options: ForecastOptions, position: int) -> int:
+    """Return the row of `state.users` at this position of the line, with the newcomer in it."""
+    if position == options.newcomer_position:
+        return options.watched_user
+    # `state.lines` holds all lines as such rows, each from its server's `line_start` on.
+    return state.lines[server.line_start + position - (position > options.newcomer_position)]
 
 
 @inline
-def _start_moments(server_free: float, variance: float, arrival: float) -> tuple[float, float, float]:
-    """Return the mean and variance of max(server_free, arrival), and the probability that it is the former.
-
-    `server_free` is taken to be normal, and `arrival` is certain. The moments are those of Clark (1961), "The
-    greatest of a finite set of random variables".
-    """
-    lead = server_free - arrival
-    if lead**2 >= 16 * variance:  # At 4 standard deviations apart, the order is as good as certain.
-        return (server_free, variance, 1.0) if lead >= 0 else (arrival, 0.0, 0.0)
-    std = math.sqrt(variance)
-    probability = _normal_cdf(lead / std)
-    density = math.exp(-(lead**2) / (2 * variance)) / math.sqrt(2 * math.pi)
-    first_moment = lead * probability + std * density
-    second_moment = (lead**2 + variance) * probability + lead * std * density
-    return arrival + first_moment, max(second_moment - first_moment**2, 0.0), probability
+def _line_length(server: np.record, options: ForecastOptions) -> int:
+    return server.line_length + (options.newcomer_position != NOWHERE)
 
 
 @inline
@@ -154,15 +142,10 @@ def _batch_cost(
 ) -> tuple[float, float]:
     """Return the cost of the tasks at these positions if they end at `end`, and its derivative by `end`."""
     total_cost = total_slope = 0.0
-    # `state.lines` holds all lines as rows of `state.users`, each from its server's `line_start` on.
-    for index in range(server.line_start + first_position, server.line_start + end_position):
-        user_row = state.lines[index]
-        user = state.users[user_row]
-        response = end - (user.task_time - episode.now)
-        if options.hides_ages and user_row != options.watched_user:
-            cost, slope = task_cost(episode, server, server.period, response)
-        else:
-            cost, slope = task_cost(episode, user, user.task_time - user.last_generated, response)
+    for position in range(first_position, end_position):
+        user_row = _row_at(state, server, options, position)
+        user, hides_age = state.users[user_row], options.hides_ages and user_row != options.watched_user
+        cost, slope = member_cost(episode, server, user, end - (user.task_time - episode.now), hides_age)
         total_cost += cost
         total_slope += slope
     return total_cost, total_slope
@@ -180,18 +163,17 @@ def _batch_members(
     """Return the position after the batch that begins here, and whether the batch has the watched user."""
     is_forced = first_position == 0 and not math.isnan(options.forced_start)
     start = options.forced_start if is_forced else server_free
-    position, has_watched_user = first_position, False
+    position, booking, has_watched_user = first_position, -1, False
     # `max_batch` is the largest batch size.
-    while position < min(server.line_length, first_position + server.max_batch):
-        user = user_in_line(state, server, position)
+    while position < min(_line_length(server, options), first_position + server.max_batch):
+        user_row = _row_at(state, server, options, position)
+        user = state.users[user_row]
         arrival = user.task_time - episode.now
-        is_awaited = position == first_position or (
-            not is_forced and user.booking == user_in_line(state, server, position - 1).booking
-        )
+        is_awaited = position == first_position or (not is_forced and user.booking == booking)
         if not is_awaited and arrival > start:
             break
-        start = max(start, arrival)
-        has_watched_user |= state.lines[server.line_start + position] == options.watched_user
+        start, booking = max(start, arrival), user.booking
+        has_watched_user |= user_row == options.watched_user
         position += 1
     return position, has_watched_user
 
@@ -232,13 +214,27 @@ def _add_batches(
     cost, batch_slope = head.task_cost, head.last_batch_slope
     delay_slope, delay_probability = head.delay_slope, head.delay_probability
     batch, watched_batch = head.last_batch, head.watched_batch
-    while position < server.line_length:
+    while position < _line_length(server, options):
+        # A stretch counts its positions without the newcomer. It ends before the next place of change.
+        first = position - (position > options.newcomer_position)
+        limit = server.queue_length if first < server.queue_length else server.line_length
+        if position <= options.newcomer_position:
+            limit = min(limit, options.newcomer_position, open_position)
+        # The first batch stays out, since its start may be forced and its user watched.
+        if options.keeps_stretches and limit - first > _LONG_STRETCH and position > server.in_service:
+            noise, hides_ages = options.service_noise, options.hides_ages
+            stretch = forecast_stretch(
+                state, episode, server, first, limit, server_free, variance, noise, hides_ages
+            )
+            position += stretch.length
+            server_free, variance = stretch.end - episode.now, stretch.end_variance
+            cost += stretch.cost
         end_position, is_watched = _batch_members(state, episode, server, options, position, server_free)
         if end_position >= open_position:
             break
         size = end_position - position
-        last_member = user_in_line(state, server, end_position - 1)
-        start, start_variance, probability_server_is_last = _start_moments(
+        last_member = state.users[_row_at(state, server, options, end_position - 1)]
+        start, start_variance, probability_server_is_last = start_moments(
             server_free, variance, last_member.task_time - episode.now
         )
         duration = batch_time(state, server, size)
@@ -265,7 +261,7 @@ def _add_batches(
     )
 
 
-@inline
+@hot
 def forecast_head(
     state: State, episode: np.record, server: np.record, options: ForecastOptions, open_position: int
 ) -> PartialForecast:
@@ -293,12 +289,12 @@ def forecast_head(
     return _add_batches(state, episode, server, options, running_batch, open_position)
 
 
-@inline
+@hot
 def complete_forecast(
     state: State, episode: np.record, server: np.record, options: ForecastOptions, head: PartialForecast
 ) -> ServerForecast:
     """Continue the result of `forecast_head` to the end of the line."""
-    whole = _add_batches(state, episode, server, options, head, server.line_length + 1)
+    whole = _add_batches(state, episode, server, options, head, NOWHERE)
     time_cost, time_slope = server_time_cost(state, episode, server, whole.server_free)
     fill_credit = max(time_cost - _cost_if_filled(state, episode, server, whole), 0.0)
     return ServerForecast(
@@ -317,11 +313,11 @@ def forecast_server(
     state: State, episode: np.record, server: np.record, options: ForecastOptions
 ) -> ServerForecast:
     """Forecast the server's whole line."""
-    head = forecast_head(state, episode, server, options, server.line_length + 1)
+    head = forecast_head(state, episode, server, options, NOWHERE)
     return complete_forecast(state, episode, server, options, head)
 
 
 @inline
 def full_knowledge(episode: np.record) -> ForecastOptions:
     """Return the options of a forecast that knows every user's age, for critics and rewards."""
-    return ForecastOptions(episode.service_noise, False, NO_USER, np.nan)
+    return ForecastOptions(episode.service_noise, False, NO_USER, np.nan, NOWHERE, False)

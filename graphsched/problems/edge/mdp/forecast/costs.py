@@ -46,6 +46,17 @@ def task_cost(episode: np.record, fluid: np.record, gap: float, response: float)
 
 
 @inline
+def member_cost(
+    episode: np.record, server: np.record, user: np.record, response: float, hides_age: bool
+) -> tuple[float, float]:
+    """Return `task_cost` for a user in the server's line, or if `hides_age` for the server's typical user."""
+    if hides_age:
+        return task_cost(episode, server, server.period, response)
+    # The user generates this task at `task_time`, and generated the one before at `last_generated`.
+    return task_cost(episode, user, user.task_time - user.last_generated, response)
+
+
+@inline
 def server_time_cost(
     state: State, episode: np.record, server: np.record, busy_for: float
 ) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""The forecast of each server's coming batches, and of their cost."""
