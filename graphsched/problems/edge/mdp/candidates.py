@@ -238,7 +238,7 @@ def write_plain_assignments(state: State, episode: np.record, candidates: np.nda
     return count
 
 
-@inline
+@hot
 def choose_booking(state: State, episode: np.record, assignment: np.record) -> None:
     """Give a candidate of `write_plain_assignments` the booking that the forecast prefers."""
     withdraw(state, episode.agent_row)

@@ -151,9 +151,13 @@ def list_decisions(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _write_critic_features(state: State, episodes: np.ndarray, rows: np.ndarray) -> None:
-    for decision in range(len(episodes)):
-        write_critic_features(state, state.episodes[episodes[decision]], rows[decision])
+def _critic_features(state: State) -> np.ndarray:
+    """Return float32 [episodes, CRITIC_WIDTH]. The row of an episode that has ended is 0."""
+    rows = np.zeros((len(state.episodes), CRITIC_WIDTH), np.float32)
+    for episode in state.episodes:
+        if episode.role != ENDED:
+            write_critic_features(state, episode, rows[episode.index])
+    return rows
 
 
 @kernel
@@ -267,14 +271,16 @@ class VectorEnv:
     def _observation_fields(self) -> tuple[np.ndarray, ...]:
         return _observe(self._state, self._is_team)
 
-    def _write_critic_features(self, observation: Observation) -> None:
-        _write_critic_features(self._state, observation.episode, observation.critic_features)
+    def _critic_features(self) -> np.ndarray:
+        return _critic_features(self._state)
 
     def _update_observation(self) -> None:
+        # The critic has a kernel of its own, which a solve need not compile. It comes first, since listing a
+        # user's assignments withdraws its announcement.
+        critic_features = self._critic_features() if self._for_learning else None
         self._observation = Observation(*self._observation_fields())
-        # What only learning needs has kernels of its own, so that a solve does not compile it.
-        if self._for_learning:
-            self._write_critic_features(self._observation)
+        if critic_features is not None:
+            self._observation.critic_features[:] = critic_features[self._observation.episode]
         self._pending = _split_by_role(self._observation)
 
     def show(self, state: State) -> np.ndarray:

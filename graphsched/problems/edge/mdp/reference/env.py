@@ -41,7 +41,7 @@ from graphsched.problems.edge.mdp.reference.features import (
     write_server_vector,
     write_user_vector,
 )
-from graphsched.problems.edge.mdp.state import ASSIGN, START, WAIT, State
+from graphsched.problems.edge.mdp.state import ASSIGN, ENDED, START, WAIT, State
 
 _NONE = -1
 """The server or the booking of a candidate that has none."""
@@ -112,9 +112,13 @@ def _describe(state: State, episodes: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _write_global_states(state: State, episodes: np.ndarray, rows: np.ndarray) -> None:
-    for decision in range(len(episodes)):
-        write_global_state(state, state.episodes[episodes[decision]], rows[decision])
+def _global_states(state: State) -> np.ndarray:
+    """Return float32 [episodes, STATE_WIDTH]. The row of an episode that has ended is 0."""
+    rows = np.zeros((len(state.episodes), STATE_WIDTH), np.float32)
+    for episode in state.episodes:
+        if episode.role != ENDED:
+            write_global_state(state, episode, rows[episode.index])
+    return rows
 
 
 def _require_fit(scenario: Scenario, for_learning: bool) -> None:
@@ -158,9 +162,9 @@ class ReferenceVectorEnv(VectorEnv):
         role_offsets, episodes, streams, agents = list_decisions(self._state, self._is_team)
         return role_offsets, episodes, streams, agents, *_describe(self._state, episodes)
 
-    def _write_critic_features(self, observation: Observation) -> None:
+    def _critic_features(self) -> np.ndarray:
         # The global state takes the place of the other tiers' features for the critic.
-        _write_global_states(self._state, observation.episode, observation.critic_features)
+        return _global_states(self._state)
 
     def wait_values(self, values: np.ndarray) -> np.ndarray:
         """Return the v for which a candidate's sinh(v) is tanh of the action, as in DDPG's bounded actors."""
