@@ -27,6 +27,8 @@ SIZES = {
 }
 """Each problem's usual size, its large size, and what their numbers count."""
 GENERATOR_SETTINGS = {"workflow": {"shape": "layered"}, "timetable": {"students": 3}, "pricing": {"zones": 8}}
+SEEDS = {"edge": (0, 1, 2)}
+"""The problems with several rows. A fleet's batch sizes, noise and coverage all bear on the time."""
 
 
 class SolveCost(NamedTuple):
@@ -65,19 +67,19 @@ def measure(problem: str, path: Path) -> SolveCost:
     return SolveCost(time.process_time() - start_s, memory_mb("VmHWM") - before_mb, work)
 
 
-def measure_size(problem: str, size: str) -> SolveCost:
+def measure_size(problem: str, size: str, seed: int) -> SolveCost:
     """Generate an instance, write it to a file, and measure that in a new process."""
-    instance = graphsched.generate(problem, size, **GENERATOR_SETTINGS.get(problem, {}))[0]
+    instance = graphsched.generate(problem, size, seed=seed, **GENERATOR_SETTINGS.get(problem, {}))[0]
     with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
         path = get_problem(problem).write(instance, Path(folder, "instance"))
         return pool.apply(measure, (problem, path))
 
 
-def table_row(problem: str) -> list[str]:
+def table_row(problem: str, seed: int) -> list[str]:
     small_size, large_size, meaning = SIZES[problem]
-    small, large = measure_size(problem, small_size), measure_size(problem, large_size)
+    small, large = measure_size(problem, small_size, seed), measure_size(problem, large_size, seed)
     return [
-        f"`{problem}`",
+        f"`{problem}`, seed {seed}" if problem in SEEDS else f"`{problem}`",
         f"{small_size}, {large_size} ({meaning})",
         f"{large.work / small.work:.0f} x",
         f"{small.cpu_s:.2f}, {large.cpu_s:.2f}",
@@ -90,4 +92,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=list(SIZES))
     header = ["Problem", "Sizes", "Work", "CPU seconds", "Ratio", "Added MB at the peak"]
-    print_markdown(header, map(table_row, parser.parse_args().problems))
+    problems = parser.parse_args().problems
+    print_markdown(header, (table_row(name, seed) for name in problems for seed in SEEDS.get(name, (0,))))

@@ -27,11 +27,7 @@ from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.errors import InputError
 from graphsched.core.settings import Settings
 from graphsched.problems.edge.instance import Scenario
-from graphsched.problems.edge.mdp.candidates import (
-    CANDIDATE,
-    max_candidates,
-    write_candidates,
-)
+from graphsched.problems.edge.mdp.candidates import CANDIDATE, max_candidates, write_candidates
 from graphsched.problems.edge.mdp.features import CANDIDATE_WIDTH
 from graphsched.problems.edge.mdp.reward import collect_reference_rewards
 from graphsched.problems.edge.mdp.shared_features import (

@@ -15,7 +15,7 @@ Its newest completed task lasted from `last_generated` to `last_completed`, and 
 two tasks. Its rows of `state.links` name the servers that it reaches. A server has `in_service` tasks in its
 running batch, `queue_length` with those that wait, and `line_length` with those announced. A forecast's
 `finish` is when the server will have run them all. `write_features` squashes a group into a row, and returns
-the next column.
+the next column. `is_held_up` is true of a BLOCKED user unless it will try again at this very instant.
 """
 
 import math
@@ -295,7 +295,6 @@ def write_node_features(
     unit = episode.fluid_age
     for index in range(episode.user_count):
         user = state.users[episode.first_user + index]
-        # A blocked user that is about to try again counts as waiting.
         is_blocked = is_held_up(state, episode, user)
         is_waiting = user.status == WAITING or (user.status == BLOCKED and not is_blocked)
         user_node = UserNode(

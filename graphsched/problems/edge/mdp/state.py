@@ -127,7 +127,7 @@ LINK = record("server leaf", "share")
 """
 
 STRETCH = record("first length", "free_at free_std end end_variance cost")
-"""The forecast of some whole batches in the middle of a server's line.
+"""The forecast of some whole batches in the middle of a server's line; see `forecast/stretches.py`.
 
 - first, length: the position of their first user, or DROPPED, and the number of their users.
 - free_at, free_std: when the server is expected to be free for them, and the standard deviation of that time.

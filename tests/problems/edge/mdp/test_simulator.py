@@ -197,3 +197,22 @@ def test_an_illegal_action_is_named_and_changes_nothing():
     with pytest.raises(graphsched.InputError, match=r"user 0 .* 2 is masked; choose from \[0, 1\]"):
         env.step([2])
     assert env.turn()[:3] == (2, "user.assign", 0)
+
+
+def test_blocked_users_go_on_in_the_order_of_their_waits_and_are_woken_one_by_one():
+    # Users take their first decisions in the order 0, 1, 2, ..., but the later ones' waits end sooner.
+    users = 50
+    first_decisions = [user / 100 for user in range(users)]
+    instance = scenario(
+        users, [10], [10], server={"max_queue": 1}, first_decisions=first_decisions, horizon=250
+    )
+
+    def decide(turn, _):
+        if turn.role == "user.wait":
+            return 5 - 2 * turn.time if turn.time < 1 else 1
+        return np.flatnonzero(turn.mask)[-1]
+
+    env, _ = play(instance, decide)
+    assert env.trace().user.tolist() == [49, 48, *range(48)]
+    # A task has a wait, an attempt that is blocked, an assignment, a start and an end.
+    assert env._state.episodes["handled_events"][0] < 8 * users

@@ -37,7 +37,7 @@ NO_USER = -1
 NOWHERE = 2**62
 """A position behind the end of any line."""
 _LONG_STRETCH = 64
-"""Up to this many users, a part of a line is rolled forward as quickly as its forecast is kept."""
+"""Up to this many users, a part of a line is always rolled forward anew, since that costs little."""
 
 
 class ForecastOptions(NamedTuple):

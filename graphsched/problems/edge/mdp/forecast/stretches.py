@@ -26,7 +26,7 @@ from graphsched.problems.edge.mdp.state import MAX_STRETCHES, State
 from graphsched.problems.edge.mdp.transitions import batch_time
 
 _SAME_TIME = 1e-9
-"""Times are the same within this share of the duration of a batch of one. No float32 feature shows less."""
+"""Times are the same within this share of a batch of one. That moves a feature by about its rounding."""
 
 
 @inline
@@ -39,7 +39,7 @@ def _stretch_from(
     server_free: float,
     variance: float,
 ) -> np.record:
-    """Return the stretch that begins so and ends before `limit`, or else an empty one for the oldest."""
+    """Find a stretch that begins so and ends before `limit`, or else replace the oldest by an empty one."""
     tolerance = _SAME_TIME * batch_time(state, server, 1)
     free_at, std = episode.now + server_free, math.sqrt(variance)
     for row in range(server.first_stretch, server.first_stretch + server.stretch_count):

@@ -22,13 +22,7 @@ from graphsched.core.compiled import hot, kernel
 from graphsched.core.errors import InputError
 from graphsched.problems.edge.instance import Scenario
 from graphsched.problems.edge.mdp.candidates import set_candidate, write_plain_assignments
-from graphsched.problems.edge.mdp.env import (
-    EnvSettings,
-    Observation,
-    VectorEnv,
-    empty_candidates,
-    list_decisions,
-)
+from graphsched.problems.edge.mdp.env import EnvSettings, VectorEnv, empty_candidates, list_decisions
 from graphsched.problems.edge.mdp.reference.features import (
     CANDIDATE_WIDTH,
     CONTEXT_WIDTH,
