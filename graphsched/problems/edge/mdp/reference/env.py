@@ -35,7 +35,7 @@ from graphsched.problems.edge.mdp.reference.features import (
     write_server_vector,
     write_user_vector,
 )
-from graphsched.problems.edge.mdp.state import ASSIGN, START, WAIT, State
+from graphsched.problems.edge.mdp.state import ASSIGN, ENDED, START, WAIT, State
 
 _NONE = -1
 """The server or the booking of a candidate that has none."""
@@ -80,8 +80,8 @@ def _write_candidates(state: State, episode: np.record, candidates: np.ndarray, 
 
 
 @kernel
-def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[np.ndarray, ...]:
-    """Return the last six fields of an `Observation` of these episodes' pending decisions."""
+def _describe(state: State, episodes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the last six fields of an `Observation` of these episodes. The global state is left at 0."""
     candidates, context, offsets, nodes, features = empty_candidates(
         state, episodes, CONTEXT_WIDTH, CANDIDATE_WIDTH
     )
@@ -94,8 +94,6 @@ def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[n
             write_server_vector(state, episode, context[decision])
         else:
             write_user_vector(state, episode, context[decision])
-        if for_learning:
-            write_global_state(state, episode, global_state[decision])
         offsets[decision + 1] = first + _write_candidates(
             state, episode, candidates[first:], features[first:]
         )
@@ -105,6 +103,16 @@ def _describe(state: State, episodes: np.ndarray, for_learning: bool) -> tuple[n
             else:
                 nodes[candidate, 0] = candidates[candidate].server - episode.first_server
     return global_state, candidates, context, offsets, nodes, features
+
+
+@kernel
+def _global_states(state: State) -> np.ndarray:
+    """Return float32 [episodes, STATE_WIDTH]. The row of an episode that has ended is 0."""
+    rows = np.zeros((len(state.episodes), STATE_WIDTH), np.float32)
+    for episode in state.episodes:
+        if episode.role != ENDED:
+            write_global_state(state, episode, rows[episode.index])
+    return rows
 
 
 def _require_fit(scenario: Scenario, for_learning: bool) -> None:
@@ -145,9 +153,12 @@ class ReferenceVectorEnv(VectorEnv):
         super().__init__(scenarios, repeats, rng, settings, for_learning)
 
     def _observation_fields(self) -> tuple[np.ndarray, ...]:
-        # The global state takes the place of the other tiers' features for the critic, so those are not made.
-        role_offsets, episodes, streams, agents, _ = list_decisions(self._state, self._is_team, False)
-        return role_offsets, episodes, streams, agents, *_describe(self._state, episodes, self._for_learning)
+        role_offsets, episodes, streams, agents = list_decisions(self._state, self._is_team)
+        return role_offsets, episodes, streams, agents, *_describe(self._state, episodes)
+
+    def _critic_features(self) -> np.ndarray:
+        # The global state takes the place of the other tiers' features for the critic.
+        return _global_states(self._state)
 
     def wait_values(self, values: np.ndarray) -> np.ndarray:
         """Return the v for which a candidate's sinh(v) is tanh of the action, as in DDPG's bounded actors."""
