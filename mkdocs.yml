@@ -22,10 +22,14 @@ nav:
       - Gymnasium environments: environments.md
   - Problems:
       - Workflows: workflow.md
+      - Running a workflow: execution.md
       - Snakemake scheduler: snakemake.md
       - Edge batching: edge.md
       - Pricing: pricing.md
       - Timetabling: timetable.md
+      - A term from tables: registrar.md
+      - Timetable outputs: timetable-output.md
+      - Small changes to a timetable: timetable-changes.md
       - Job shop: jobshop.md
       - Reference formulations: reference.md
   - File formats:
