@@ -37,8 +37,7 @@ from graphsched.problems.timetable.mdp.partial_timetable import (
     random_uniform,
 )
 from graphsched.problems.timetable.solvers.blockers import NO_BLOCKER, find_blocker, find_broken_group
-from graphsched.problems.timetable.solvers.moves import relocate
-from graphsched.problems.timetable.solvers.reinsertion import best_placement, insert_where_it_fits
+from graphsched.problems.timetable.solvers.reinsertion import best_placement, insert_where_it_fits, relocate
 
 _BASE_WEIGHT_NOISE = 0.3
 """The least mean noise on the summed ejection weights of a placement's blockers."""

@@ -1,16 +1,15 @@
 """The journal of a move: a list of the classes that it has unplaced, from which the move can be undone.
 
 `arrays` holds the instance's tables, and `partial` the timetable so far. `remove_class` unplaces a class and
-returns the fall in the objective, and `add_class` places one and adds the cost that it is given. `unplace`
-and `place` do the same, but leave the timetable's cost, `counters[0].cost`, as it is.
+returns the fall in the objective, and `add_class` places one and adds the cost that it is given.
 """
 
 import numpy as np
 
 from graphsched.core.arrays import record
-from graphsched.core.compiled import hot, inline
+from graphsched.core.compiled import inline
 from graphsched.problems.timetable.mdp.arrays import InstanceArrays
-from graphsched.problems.timetable.mdp.costs.updates import add_class, place, remove_class, unplace
+from graphsched.problems.timetable.mdp.costs.updates import add_class, remove_class
 from graphsched.problems.timetable.mdp.partial_timetable import PartialTimetable, is_placed
 
 JOURNAL_ENTRY = record("class_index time_option room_option cost")
@@ -33,19 +32,3 @@ def put_back(arrays: InstanceArrays, partial: PartialTimetable, journal: np.ndar
         entry = journal[position]
         if is_placed(entry):
             add_class(arrays, partial, entry.class_index, entry.time_option, entry.room_option, entry.cost)
-
-
-@hot
-def undo(
-    arrays: InstanceArrays, partial: PartialTimetable, journal: np.ndarray, length: int, old_cost: int
-) -> None:
-    """Return the classes of the first `length` entries from wherever they are, and restore the old cost."""
-    for position in range(length):
-        class_index = journal[position].class_index
-        if is_placed(partial.classes[class_index]):
-            unplace(arrays, partial, class_index)
-    for position in range(length):
-        entry = journal[position]
-        if is_placed(entry):
-            place(arrays, partial, entry.class_index, entry.time_option, entry.room_option)
-    partial.counters[0].cost = old_cost

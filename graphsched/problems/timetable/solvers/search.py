@@ -29,7 +29,8 @@ from graphsched.problems.timetable.mdp.class_statistics import available_placeme
 from graphsched.problems.timetable.mdp.conversion import to_state, to_timetable
 from graphsched.problems.timetable.mdp.state import State
 from graphsched.problems.timetable.solution import Timetable
-from graphsched.problems.timetable.solvers.annealing import anneal, temperature_range
+from graphsched.problems.timetable.solvers.annealing.steps import anneal
+from graphsched.problems.timetable.solvers.annealing.temperatures import temperature_range
 from graphsched.problems.timetable.solvers.baselines import random_timetable
 from graphsched.problems.timetable.solvers.completion import place_by_ejection
 

@@ -92,6 +92,12 @@ class Sectioning(NamedTuple):
     """float64 [most subparts + 1]: scratch space for the cost of each prefix of the path that is tried."""
     paths: np.ndarray
     """int64 [FIRST_UNDO_ROW + 1 + MAX_DISPLACED, most subparts + 2]: scratch space for paths."""
+    counts_partners: bool = True
+    """Whether `assign_path` keeps the partners up to date. Annealing does that itself, once it keeps a move."""
+    held_conflict_cost: float = 0.0
+    """In the choice of a path, where a conflict costs 1: the extra cost of one that the request has already."""
+    new_pair_cost: float = 0.0
+    """Likewise, the cost of a pair of classes that share no student so far."""
 
 
 def _request_table(term: Term) -> np.ndarray:
@@ -159,7 +165,7 @@ def empty_sectioning(courses: CourseArrays) -> Sectioning:
 
 
 @inline
-def _count_shared_student(
+def count_shared_student(
     partial: PartialTimetable, partner_position: np.ndarray, class_index: int, other: int, change: int
 ) -> None:
     """Add `change`, 1 or -1, to the students that the class shares with `other`, and update its partners."""
@@ -191,8 +197,9 @@ def _count_pairs(
     for enrolment in range(request.student_first_enrolment, request.student_end_enrolment):
         other = sectioning.enrolled[enrolment]
         if other >= 0:
-            _count_shared_student(partial, sectioning.partner_position, class_index, other, change)
-            _count_shared_student(partial, sectioning.partner_position, other, class_index, change)
+            if sectioning.counts_partners:
+                count_shared_student(partial, sectioning.partner_position, class_index, other, change)
+                count_shared_student(partial, sectioning.partner_position, other, class_index, change)
             is_conflict = clash(arrays, partial.classes[class_index], partial.classes[other])
             partial.counters[0].cost += change * arrays.student_weight * is_conflict
 
@@ -232,6 +239,15 @@ def assign_path(
 
 
 @inline
+def has_seat(sectioning: Sectioning, request: np.record, class_index: int) -> bool:
+    """Return whether the request has a seat in the class."""
+    is_found = False
+    for enrolment in range(request.first_enrolment, request.end_enrolment):
+        is_found |= sectioning.enrolled[enrolment] == class_index
+    return is_found
+
+
+@inline
 def is_full_for(
     partial: PartialTimetable,
     courses: CourseArrays,
@@ -241,9 +257,7 @@ def is_full_for(
 ) -> bool:
     """Return whether the class is at its limit, and the request has no seat in it."""
     is_full = partial.classes[class_index].student_count >= courses.sections[class_index].limit
-    for enrolment in range(request.first_enrolment, request.end_enrolment):
-        is_full &= sectioning.enrolled[enrolment] != class_index
-    return is_full
+    return is_full and not has_seat(sectioning, request, class_index)
 
 
 @kernel

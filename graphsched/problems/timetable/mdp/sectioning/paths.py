@@ -16,10 +16,10 @@ of `subpart_classes`.
 A request's *enrolments* are the positions of its path. They run from its `first_enrolment` up to its
 `end_enrolment`, and those of all its student's requests from `student_first_enrolment` up to
 `student_end_enrolment`. `sectioning.enrolled` has the class of each. NO_CLASS is -1, so `>= 0` tests that
-there is a class. `assign_path` gives a request a path, and `is_full_for` says whether a class has no seat for
-it. `sectioning.paths` is scratch space: CURSOR_ROW has the next entry to try in each subpart, TRIAL_ROW the
-path being built, and BEST_ROW the best so far. `class_costs` has what each class costs the request by itself,
-and `prefix_costs` the cost of the trial path up to each depth.
+there is a class. `assign_path` gives a request a path. `has_seat` says whether it is in a class, and
+`is_full_for` whether a class has no seat for it. `sectioning.paths` is scratch space: CURSOR_ROW has the next
+entry to try in each subpart, TRIAL_ROW the path being built, and BEST_ROW the best so far. `class_costs` has
+what each class costs the request by itself, and `prefix_costs` the cost of the trial path up to each depth.
 """
 
 import numpy as np
@@ -36,6 +36,7 @@ from graphsched.problems.timetable.mdp.sectioning.enrolments import (
     CourseArrays,
     Sectioning,
     assign_path,
+    has_seat,
     is_full_for,
 )
 
@@ -139,7 +140,8 @@ def find_best_path(
     """Write a request's cheapest path to `sectioning.paths[BEST_ROW]`, and return whether there is one.
 
     Each class gets a random extra cost of up to `noise`, and a full one `full_class_cost`, which may be
-    FORBIDDEN.
+    FORBIDDEN. Two settings of `sectioning`, both 0 by default, add to that: `held_conflict_cost` makes the
+    request trade its conflicts for others, and `new_pair_cost` makes it follow other students.
     """
     request = courses.requests[request_index]
     best_cost = FORBIDDEN
@@ -156,6 +158,11 @@ def find_best_path(
                     arrays, partial, sectioning, request, class_index, before_timetable
                 )
                 cost += pair_costs + noise * random_uniform(partial)
+                if has_seat(sectioning, request, class_index):
+                    cost += sectioning.held_conflict_cost * pair_costs
+                elif sectioning.new_pair_cost:
+                    new_pairs = cost_with_other_courses(arrays, partial, sectioning, request, class_index, True)
+                    cost += sectioning.new_pair_cost * new_pairs
             sectioning.class_costs[class_index] = cost
         best_cost = _search_config(arrays, partial, courses, sectioning, config, before_timetable, best_cost)
     return best_cost < FORBIDDEN

@@ -59,9 +59,10 @@ _BEFORE_TIMETABLE = False
 
 
 @inline
-def _has_conflict(
+def has_conflict(
     arrays: InstanceArrays, partial: PartialTimetable, sectioning: Sectioning, request: np.record
 ) -> bool:
+    """Return whether a class of the request clashes with another class of its student."""
     for enrolment in range(request.first_enrolment, request.end_enrolment):
         own_class = sectioning.enrolled[enrolment]
         if own_class < 0:
@@ -78,6 +79,14 @@ def _has_conflict(
 
 
 @inline
+def _has_best_path(sectioning: Sectioning, request: np.record) -> bool:
+    for enrolment in range(request.first_enrolment, request.end_enrolment):
+        if sectioning.enrolled[enrolment] != sectioning.paths[BEST_ROW, enrolment - request.first_enrolment]:
+            return False
+    return True
+
+
+@inline
 def _save_path(courses: CourseArrays, sectioning: Sectioning, request_index: int, undo_row: int) -> None:
     """Copy a request's present path to a row of `sectioning.paths`, with its index in the last column."""
     request = courses.requests[request_index]
@@ -87,7 +96,8 @@ def _save_path(courses: CourseArrays, sectioning: Sectioning, request_index: int
 
 
 @inline
-def _saved_request(sectioning: Sectioning, undo_row: int) -> int:
+def saved_request(sectioning: Sectioning, undo_row: int) -> int:
+    """Return the request whose old path is in this row of `sectioning.paths`."""
     return sectioning.paths[undo_row, -1]
 
 
@@ -171,7 +181,7 @@ def _enrol_displaced(
 ) -> bool:
     """Give each displaced request its best path through free seats, and return whether all have one."""
     for undo_row in range(FIRST_UNDO_ROW + 1, end_undo_row):
-        displaced = _saved_request(sectioning, undo_row)
+        displaced = saved_request(sectioning, undo_row)
         if not find_best_path(
             arrays, partial, courses, sectioning, displaced, _BEFORE_TIMETABLE, _TIE_BREAK_NOISE, FORBIDDEN
         ):
@@ -190,9 +200,9 @@ def _undo(
 ) -> None:
     """Restore the saved paths. The displaced requests leave first, so that no class goes over its limit."""
     for undo_row in range(FIRST_UNDO_ROW + 1, end_undo_row):
-        _withdraw(arrays, partial, courses, sectioning, _saved_request(sectioning, undo_row))
+        _withdraw(arrays, partial, courses, sectioning, saved_request(sectioning, undo_row))
     for undo_row in range(FIRST_UNDO_ROW, end_undo_row):
-        request_index = _saved_request(sectioning, undo_row)
+        request_index = saved_request(sectioning, undo_row)
         assign_path(arrays, partial, courses, sectioning, request_index, sectioning.paths[undo_row])
 
 
@@ -204,17 +214,23 @@ def resection(
     sectioning: Sectioning,
     request_index: int,
     temperature: float,
-) -> None:
-    """Try the move on one request. At temperature 0 it never raises the cost."""
+) -> int:
+    """Try the move on one request. At temperature 0 it never raises the cost.
+
+    Returns:
+        The end of the undo rows of the requests that have moved, which is FIRST_UNDO_ROW if none has.
+    """
     request, counters = courses.requests[request_index], partial.counters[0]
-    if not _has_conflict(arrays, partial, sectioning, request):
-        return
+    if not has_conflict(arrays, partial, sectioning, request):
+        return FIRST_UNDO_ROW
     noise = _TIE_BREAK_NOISE + temperature / arrays.student_weight
     if not find_best_path(
         arrays, partial, courses, sectioning, request_index, _BEFORE_TIMETABLE, noise, _FULL_CLASS_COST
     ):
-        return
+        return FIRST_UNDO_ROW
     cost_limit = counters.cost + random_exponential(partial, temperature)
+    if _has_best_path(sectioning, request):
+        return FIRST_UNDO_ROW
     _save_path(courses, sectioning, request_index, FIRST_UNDO_ROW)
     end_undo_row, succeeded = _free_seats(arrays, partial, courses, sectioning, request)
     if succeeded:
@@ -222,6 +238,8 @@ def resection(
         succeeded = _enrol_displaced(arrays, partial, courses, sectioning, end_undo_row)
     if not succeeded or counters.cost > cost_limit:
         _undo(arrays, partial, courses, sectioning, end_undo_row)
+        return FIRST_UNDO_ROW
+    return end_undo_row
 
 
 @kernel
