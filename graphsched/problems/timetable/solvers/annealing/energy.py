@@ -10,6 +10,7 @@ its classes and then those classes, and each group rule's *excess*, which is how
 group rule is hard if its `penalty` is negative, and a pair rule if its `cost` is HARD_COST. A class's rows of
 `rules` are sorted: clash rules from `first_rule`, other rules on times from `first_time_rule`, and rules on
 rooms from `first_room_rule` up to `end_rule`. Its *partners* are the classes that share students with it.
+An unsigned index spares Numba's test for a negative one.
 """
 
 import numpy as np
@@ -21,7 +22,6 @@ from graphsched.problems.timetable.mdp.costs.pair_rules import (
     breaks_room_rule,
     breaks_time_rule,
     gap_between,
-    overlap,
     share_date,
 )
 from graphsched.problems.timetable.mdp.costs.rule_kinds import SAME_ATTENDEES
@@ -50,13 +50,71 @@ def breaks_pair_rule(
     """Return whether a class's rule is broken, given the records in `partial.classes` of both classes."""
     rule = arrays.rules[rule_index]
     if rule_index < class_info.first_time_rule:
-        least_gap = arrays.travel[np.uint64(own.room), np.uint64(other.room)] * (rule.kind == SAME_ATTENDEES)
+        least_gap = arrays.travel[own.room, other.room] * (rule.kind == SAME_ATTENDEES)
         return share_date(own.dates, other.dates, arrays.day_mask) & (gap_between(own, other) < least_gap)
     if not is_placed(other):
         return False
     if rule_index < class_info.first_room_rule:
         return breaks_time_rule(rule, own, other, arrays.day_mask)
     return breaks_room_rule(rule, own.room, other.room)
+
+
+@inline
+def _extent(own: np.record) -> tuple[int, int, int]:
+    """Return a class's time as plain numbers, which a loop that writes to an array need not load again."""
+    return own.dates, own.start, own.end
+
+
+@inline
+def _is_close(extent: tuple[int, int, int], other: np.record, least_gap: int, day_mask: int) -> bool:
+    dates, start, end = extent
+    return share_date(dates, other.dates, day_mask) & (max(start - other.end, other.start - end) < least_gap)
+
+
+# The next three functions write every candidate to `work.listed`, and keep only those that pass. That avoids
+# a branch, which the processor would often mispredict.
+
+
+@inline
+def list_suspect_rules(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int) -> int:
+    """Write the pair rules that a placed class may be breaking to `work.listed`, and return their number."""
+    class_info, own, count = arrays.classes[class_index], partial.classes[class_index], 0
+    extent, travel = _extent(own), arrays.travel[own.room]
+    for rule_index in range(class_info.first_rule, class_info.first_time_rule):
+        other = partial.classes[np.uint64(arrays.rules[np.uint64(rule_index)].other)]
+        work.listed[np.uint64(count)] = rule_index
+        count += _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask)
+    for rule_index in range(class_info.first_time_rule, class_info.end_rule):
+        work.listed[count] = rule_index
+        count += 1
+    return count
+
+
+@inline
+def list_room_sharers(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int) -> int:
+    """Write the classes that overlap a placed one in its room to `work.listed`, and return their number."""
+    own, count = partial.classes[class_index], 0
+    extent, occupants = _extent(own), partial.occupants[own.room]
+    for position in range(1, occupants[0] + 1):
+        other = occupants[position]
+        work.listed[np.uint64(count)] = other
+        count += _is_close(extent, partial.classes[np.uint64(other)], 0, arrays.day_mask) & (other != class_index)
+    return count
+
+
+@inline
+def list_clashing_partners(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int
+) -> int:
+    """Write the partners that clash with a class to `work.listed`, and return their number."""
+    own, count = partial.classes[class_index], 0
+    if arrays.student_weight and own.partner_count:
+        extent, travel, partners = _extent(own), arrays.travel[own.room], partial.partners[class_index]
+        for position in range(own.partner_count):
+            work.listed[np.uint64(count)] = partners[position]
+            other = partial.classes[np.uint64(partners[position])]
+            count += _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask)
+    return count
 
 
 @inline
@@ -78,32 +136,29 @@ def _count_pairs(
     class_info, own = arrays.classes[class_index], partial.classes[class_index]
     status = work.status[0]
     cost = arrays.time_options[own.time_option].cost + arrays.room_options[own.room_option].cost
-    for rule_index in range(class_info.first_rule, class_info.end_rule):
-        rule = arrays.rules[np.uint64(rule_index)]
-        if breaks_pair_rule(arrays, class_info, rule_index, own, partial.classes[np.uint64(rule.other)]):
+    for position in range(list_suspect_rules(arrays, partial, work, class_index)):
+        rule_index = work.listed[position]
+        rule = arrays.rules[rule_index]
+        if breaks_pair_rule(arrays, class_info, rule_index, own, partial.classes[rule.other]):
             _note_conflict(work, rule.other, sign * work.rule_weights[rule_index])
             if rule.cost == HARD_COST:
                 status.penalty += sign * work.rule_weights[rule_index]
                 status.broken += sign
             else:
                 cost += rule.cost
-    for other in partial.occupants[own.room, 1 : partial.occupants[own.room, 0] + 1]:
-        if overlap(own, partial.classes[np.uint64(other)], arrays.day_mask) & (other != class_index):
-            weight = work.classes[class_index].room_weight * work.classes[other].room_weight
-            _note_conflict(work, other, sign * weight)
-            status.penalty += sign * weight
-            status.broken += sign
-    if arrays.student_weight and own.partner_count:
-        travel = arrays.travel[own.room]
-        for partner in partial.partners[class_index, : own.partner_count]:
-            theirs = partial.classes[np.uint64(partner)]
-            is_close = gap_between(own, theirs) < travel[np.uint64(theirs.room)]
-            if is_close & share_date(own.dates, theirs.dates, arrays.day_mask):
-                conflicts = arrays.student_weight * partial.shared_students[class_index, partner]
-                _note_conflict(work, partner, float(sign * conflicts))
-                cost += conflicts
-                if sign > 0 and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW:
-                    status.avoidable += conflicts
+    for position in range(list_room_sharers(arrays, partial, work, class_index)):
+        other = work.listed[position]
+        weight = work.classes[class_index].room_weight * work.classes[other].room_weight
+        _note_conflict(work, other, sign * weight)
+        status.penalty += sign * weight
+        status.broken += sign
+    for position in range(list_clashing_partners(arrays, partial, work, class_index)):
+        partner = work.listed[position]
+        conflicts = arrays.student_weight * partial.shared_students[class_index, partner]
+        _note_conflict(work, partner, float(sign * conflicts))
+        cost += conflicts
+        if sign > 0 and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW:
+            status.avoidable += conflicts
     partial.counters[0].cost += sign * cost
 
 

@@ -39,6 +39,16 @@ def _save_if_best(partial: PartialTimetable, work: Workspace) -> None:
             work.best_enrolled[enrolment] = work.enrolled[enrolment]
 
 
+@inline
+def _draw_leader(partial: PartialTimetable, work: Workspace) -> int:
+    """Return a random movable class. Those that break a hard rule are drawn more often."""
+    status = work.status[0]
+    share = min(work.knobs[13] * status.fault_count / len(work.movable), work.knobs[14])
+    if status.broken and random_uniform(partial) < share:
+        return work.at_fault[random_index(partial, status.fault_count)]
+    return work.movable[random_index(partial, len(work.movable))]
+
+
 @threaded_kernel
 def anneal(
     arrays: InstanceArrays,
@@ -76,7 +86,7 @@ def anneal(
             status.chain_credit = min(status.chain_credit + work.knobs[5], sweep)
             status.student_credit = min(status.student_credit + work.knobs[6], sweep)
         if len(work.movable):
-            leader, ejections = work.movable[random_index(partial, len(work.movable))], 0
+            leader, ejections = _draw_leader(partial, work), 0
             while random_uniform(partial) < (work.knobs[8] if ejections else work.knobs[7]):
                 ejections += 1
             is_hopeful = move_students and status.chain_credit > 0 and random_uniform(partial) < work.knobs[9]
@@ -94,5 +104,6 @@ def anneal(
             _save_if_best(partial, work)
         if is_sweep_over:
             status.quiet_sweeps += status.broken < tolerance
+            status.fault_count = 0
             if status.broken:
                 raise_weights(arrays, partial, work)

@@ -33,6 +33,7 @@ from graphsched.problems.timetable.mdp.sectioning.enrolments import (
     count_shared_student,
 )
 from graphsched.problems.timetable.mdp.sectioning.resectioning import resection, saved_request
+from graphsched.problems.timetable.solvers.annealing.energy import list_clashing_partners
 from graphsched.problems.timetable.solvers.annealing.tables import add_overlap_costs, conflict_row, time_span
 from graphsched.problems.timetable.solvers.annealing.workspace import (
     AVOIDABLE_ROW,
@@ -118,32 +119,47 @@ def mend_conflict(
 
 
 @inline
-def _list_avoidable_conflicts(
-    arrays: InstanceArrays,
-    partial: PartialTimetable,
-    courses: CourseArrays,
-    sectioning: Sectioning,
-    work: Workspace,
-    chain_length: int,
+def _list_clashes(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, chain_length: int
+) -> tuple[int, int]:
+    """Write the chain's pairs with avoidable conflicts to `work.clashes`. Count the pairs and the conflicts."""
+    pair_count = conflict_count = 0
+    for link in work.chain[:chain_length]:
+        class_index, own = link.class_index, partial.classes[link.class_index]
+        for position in range(list_clashing_partners(arrays, partial, work, class_index)):
+            other = work.listed[position]
+            students = partial.shared_students[class_index, other]
+            is_listed = partial.classes[other].last_move == own.last_move and other < class_index
+            is_avoidable = conflict_row(work.classes, class_index, other) == AVOIDABLE_ROW
+            if is_avoidable and not is_listed and conflict_count + students <= MAX_MENDED_CONFLICTS:
+                pair = work.clashes[pair_count]
+                is_smaller = own.student_count < partial.classes[other].student_count
+                pair.smaller, pair.larger = (class_index, other) if is_smaller else (other, class_index)
+                pair.seat, pair.students = partial.classes[pair.smaller].student_count, students
+                pair_count, conflict_count = pair_count + 1, conflict_count + students
+    return pair_count, conflict_count
+
+
+@inline
+def _next_request(
+    partial: PartialTimetable, courses: CourseArrays, sectioning: Sectioning, work: Workspace, pair: np.record
 ) -> int:
-    """Write those of the move's classes to `work.student_conflicts`, as far as they fit. Return their number."""
-    count = 0
-    for position in range(chain_length):
-        class_index = work.chain[position].class_index
-        own, first_seat = partial.classes[class_index], courses.sections[class_index].first_seat
-        for enrolment in sectioning.seats[first_seat : first_seat + own.student_count]:
-            request = courses.requests[courses.request_of_enrolment[enrolment]]
-            for other_enrolment in range(request.student_first_enrolment, request.student_end_enrolment):
-                other = sectioning.enrolled[other_enrolment]
-                if other < 0 or other == class_index or not clash(arrays, own, partial.classes[other]):
-                    continue
-                is_listed = partial.classes[other].last_move == own.last_move and other < class_index
-                is_avoidable = conflict_row(work.classes, class_index, other) == AVOIDABLE_ROW
-                if is_avoidable and not is_listed and count < MAX_MENDED_CONFLICTS:
-                    work.student_conflicts[count, 0] = enrolment
-                    work.student_conflicts[count, 1] = other_enrolment
-                    count += 1
-    return count
+    """Find the next student in both classes, and return a request for one that has an alternative, or -1.
+
+    It goes down the seats, since the student in the last seat takes one that is freed.
+    """
+    pair.seat = min(pair.seat, partial.classes[pair.smaller].student_count)
+    while pair.seat:
+        pair.seat -= 1
+        enrolment = sectioning.seats[courses.sections[pair.smaller].first_seat + pair.seat]
+        request = courses.requests[courses.request_of_enrolment[enrolment]]
+        for other_enrolment in range(request.student_first_enrolment, request.student_end_enrolment):
+            if sectioning.enrolled[other_enrolment] == pair.larger:
+                leaves_larger = work.classes[pair.larger].has_alternative and (
+                    not work.classes[pair.smaller].has_alternative or random_index(partial, 2) == 0
+                )
+                return courses.request_of_enrolment[other_enrolment if leaves_larger else enrolment]
+    return -1
 
 
 @inline
@@ -156,24 +172,22 @@ def resection_for_chain(
     chain_length: int,
     cost_limit: float,
 ) -> None:
-    """Try to remove the avoidable conflicts of the classes in `work.chain`, in a random order.
+    """Try to remove the avoidable conflicts of the classes in `work.chain`.
 
-    It gives up once the objective would stay above `cost_limit` even without the rest of them. A hopeless
-    move thus costs only a few attempts.
+    It gives up once the objective would stay above `cost_limit` even without the rest of them. The pairs of
+    classes take turns, so a hopeless move costs only a few attempts.
     """
-    conflicts, status = work.student_conflicts, work.status[0]
-    count = _list_avoidable_conflicts(arrays, partial, courses, sectioning, work, chain_length)
-    status.chain_credit -= 1
-    while count and partial.counters[0].cost - count * arrays.student_weight <= cost_limit:
-        drawn, side = random_index(partial, count), random_index(partial, 2)
-        enrolment, other_enrolment = conflicts[drawn, side], conflicts[drawn, 1 - side]
-        count -= 1
-        conflicts[drawn, 0], conflicts[drawn, 1] = conflicts[count, 0], conflicts[count, 1]
-        own, other = sectioning.enrolled[enrolment], sectioning.enrolled[other_enrolment]
-        if own >= 0 and other >= 0 and clash(arrays, partial.classes[own], partial.classes[other]):
-            first = enrolment if work.classes[own].has_alternative else other_enrolment
-            request_index = courses.request_of_enrolment[first]
-            status.chain_credit -= mend_conflict(arrays, partial, courses, sectioning, work, request_index, 0.0)
+    counters, status = partial.counters[0], work.status[0]
+    pair_count, conflict_count = _list_clashes(arrays, partial, work, chain_length)
+    turn = random_index(partial, pair_count)
+    while conflict_count and counters.cost - conflict_count * arrays.student_weight <= cost_limit:
+        turn = turn + 1 if turn + 1 < pair_count else 0
+        pair = work.clashes[turn]
+        if pair.students:
+            pair.students, conflict_count = pair.students - 1, conflict_count - 1
+            request_index = _next_request(partial, courses, sectioning, work, pair)
+            if request_index >= 0:
+                status.chain_credit -= mend_conflict(arrays, partial, courses, sectioning, work, request_index, 0.0)
 
 
 @inline

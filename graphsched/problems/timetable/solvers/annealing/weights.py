@@ -9,17 +9,16 @@ smoothing: efficient dynamic local search for SAT", 2002).
 `arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays. A pair
 rule is hard if its `cost` is HARD_COST. It is listed under both of its classes, and both entries of
 `rule_weights` change alike. A class's rules on rooms begin at `first_room_rule`, and are not in the table
-`time_costs`. Two classes that overlap in a room weigh the product of their `room_weight`s. A room's row of
-`occupants` holds the number of its classes, and then those classes. A group rule is broken if it has an excess.
+`time_costs`. Two classes that overlap in a room weigh the product of their `room_weight`s. A group rule is
+broken if it has an excess. The functions `list_...` write to `work.listed`, and return the number of entries.
 """
 
 import numpy as np
 
 from graphsched.core.compiled import inline
 from graphsched.problems.timetable.mdp.arrays import HARD_COST, InstanceArrays
-from graphsched.problems.timetable.mdp.costs.pair_rules import overlap
 from graphsched.problems.timetable.mdp.partial_timetable import PartialTimetable, is_placed
-from graphsched.problems.timetable.solvers.annealing.energy import breaks_pair_rule
+from graphsched.problems.timetable.solvers.annealing.energy import breaks_pair_rule, list_room_sharers, list_suspect_rules
 from graphsched.problems.timetable.solvers.annealing.tables import add_room_load, add_rule_costs, time_span
 from graphsched.problems.timetable.solvers.annealing.workspace import FIRM_ROW, STRICT_WEIGHT, Workspace
 
@@ -36,28 +35,36 @@ def _rise(weight: float, growth: float, most: float) -> float:
 
 @inline
 def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace) -> None:
-    """Raise the weight of each broken hard rule, and update the tables."""
+    """Raise the weight of each broken hard rule, update the tables, and list the classes at fault."""
+    status = work.status[0]
     for class_index in range(len(arrays.classes)):
         class_info, own, kept = arrays.classes[class_index], partial.classes[class_index], work.classes[class_index]
         if not is_placed(own):
             continue
-        for rule_index in range(class_info.first_rule, class_info.end_rule):
+        is_at_fault = False
+        for position in range(list_suspect_rules(arrays, partial, work, class_index)):
+            rule_index = work.listed[position]
             rule = arrays.rules[rule_index]
             other = partial.classes[rule.other]
             if rule.cost == HARD_COST and breaks_pair_rule(arrays, class_info, rule_index, own, other):
                 rise = _rise(work.rule_weights[rule_index], work.knobs[2], STRICT_WEIGHT)
                 work.rule_weights[rule_index] += rise
+                is_at_fault = True
                 if rule_index < class_info.first_room_rule:
                     span, time = time_span(class_info), arrays.time_options[other.time_option]
                     costs, options = work.time_costs[FIRM_ROW, span], arrays.time_options[span]
                     add_rule_costs(costs, options, rule, time, rise, arrays.day_mask, np.bool_(True))
-        shares_room = False
-        for occupant in partial.occupants[own.room, 1 : partial.occupants[own.room, 0] + 1]:
-            shares_room |= overlap(own, partial.classes[occupant], arrays.day_mask) & (occupant != class_index)
-        if shares_room:
+        if list_room_sharers(arrays, partial, work, class_index):
             rise = _rise(kept.room_weight, work.knobs[2] / 2, np.sqrt(STRICT_WEIGHT))
             kept.room_weight += rise
             add_room_load(arrays, work, kept, rise)
+            is_at_fault = True
+        for entry in range(class_info.first_group, class_info.first_group + class_info.group_count):
+            group_index = arrays.class_groups[entry]
+            is_at_fault |= partial.group_excess[group_index] > 0 and arrays.groups[group_index].penalty < 0
+        if is_at_fault and kept.can_move:
+            work.at_fault[status.fault_count] = class_index
+            status.fault_count += 1
     for group_index in range(len(arrays.groups)):
         if partial.group_excess[group_index]:
             work.group_weights[group_index] += _rise(work.group_weights[group_index], work.knobs[2], STRICT_WEIGHT)

@@ -58,14 +58,18 @@ CLASS_EXTRA = record("time_option room_option has_alternative can_move", "room_w
 LINK = record("class_index must_move", "expected")
 """One class of a move: whether it may not return to its placement, and the energy it is expected to add."""
 
+CLASH = record("smaller larger seat students")
+"""Two classes that clash. `students` of those in both are yet to be found, below `seat` of the smaller."""
+
 STATUS = record(
-    "broken conflict_count changed_count steps best_unplaced best_cost valid_sweeps quiet_sweeps",
+    "broken fault_count conflict_count changed_count steps best_unplaced best_cost valid_sweeps quiet_sweeps",
     "penalty avoidable chain_credit student_credit",
 )
 """The scalars.
 
 - broken: the number of broken hard rules. Each pair of classes that overlap in a room counts as one.
-- conflict_count, changed_count: the entries of `conflicts` and of `changed_requests` that are in use.
+- fault_count, conflict_count, changed_count: the entries in use of `at_fault`, `conflicts` and
+  `changed_requests`.
 - steps: the number of steps so far. A *sweep* is one step for each movable class.
 - best_unplaced, best_cost: the standing of the best valid timetable.
 - valid_sweeps: the number of sweeps that ended with a valid timetable.
@@ -110,14 +114,18 @@ class Workspace(NamedTuple):
     """PLACEMENT [classes] of the best valid timetable."""
     best_enrolled: np.ndarray
     """int64 [enrolments] of the same."""
+    at_fault: np.ndarray
+    """int64: the movable classes that broke a hard rule at the end of the last sweep."""
     chain: np.ndarray
     """LINK [MAX_CHAIN_LENGTH]: the classes of the present move."""
     conflicts: np.ndarray
     """int64: the classes whose `relief` is not 0."""
     changed_requests: np.ndarray
     """int64: the requests that the present move has changed. One may be there several times."""
-    student_conflicts: np.ndarray
-    """int64 [MAX_MENDED_CONFLICTS, 2]: scratch space for pairs of one student's enrolments that clash."""
+    clashes: np.ndarray
+    """CLASH [MAX_MENDED_CONFLICTS]: scratch space for the pairs of classes with avoidable conflicts."""
+    listed: np.ndarray
+    """int64: scratch space for a list of one class's rules, or of classes."""
     overlap_change: np.ndarray
     """float64 [timeslots]: scratch space, which is 0 between uses."""
     option_costs: np.ndarray
@@ -146,6 +154,7 @@ def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Work
     overlap_offsets, overlapping = _overlaps_of(state.term)
     timeslot_count, room_count = len(overlap_offsets) - 1, len(arrays.travel)
     most_options = max(arrays.classes["time_option_count"].max(), arrays.classes["room_option_count"].max())
+    most_rules = (arrays.classes["end_rule"] - arrays.classes["first_rule"]).max()
     return Workspace(
         status=status,
         classes=classes,
@@ -162,10 +171,12 @@ def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Work
         group_weights=np.full(len(arrays.groups), float(weight)),
         best_placements=placements,
         best_enrolled=enrolled.copy(),
+        at_fault=np.zeros(len(classes), np.int64),
         chain=np.zeros(MAX_CHAIN_LENGTH, LINK),
         conflicts=np.zeros(len(classes), np.int64),
         changed_requests=np.zeros(MAX_MENDED_CONFLICTS * MAX_ATTEMPTS * (1 + MAX_DISPLACED), np.int64),
-        student_conflicts=np.zeros((MAX_MENDED_CONFLICTS, 2), np.int64),
+        clashes=np.zeros(MAX_MENDED_CONFLICTS, CLASH),
+        listed=np.zeros(1 + max(len(classes), most_rules), np.int64),
         overlap_change=np.zeros(timeslot_count),
         option_costs=np.zeros((4, most_options)),
         room_moves=np.zeros(room_count, np.int64),
