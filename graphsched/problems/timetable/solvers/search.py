@@ -1,7 +1,8 @@
 """The local search for timetables, which runs two phases within one budget.
 
 1. `completion` places the unplaced classes, by ejecting others.
-2. `annealing` lowers the cost, at a temperature that falls geometrically as the budget is spent.
+2. `annealing` lowers the cost, at a temperature that falls geometrically as the budget is spent. It may break
+   hard rules on the way, but only a timetable that breaks none counts as its best.
 
 With several workers, each first completes a timetable of its own, one after another. They then anneal on
 parallel threads, and from time to time all continue from the best timetable among them. Timetables are ranked
@@ -27,8 +28,9 @@ from graphsched.core.stopping.progress import PROGRESS
 from graphsched.problems.timetable.instance import Term
 from graphsched.problems.timetable.mdp.class_statistics import available_placement_counts
 from graphsched.problems.timetable.mdp.conversion import to_state, to_timetable
-from graphsched.problems.timetable.mdp.state import State
+from graphsched.problems.timetable.mdp.state import Snapshot, State
 from graphsched.problems.timetable.solution import Timetable
+from graphsched.problems.timetable.solvers.annealing.annealer import Annealer
 from graphsched.problems.timetable.solvers.annealing.steps import anneal
 from graphsched.problems.timetable.solvers.annealing.temperatures import temperature_range
 from graphsched.problems.timetable.solvers.baselines import random_timetable
@@ -37,18 +39,29 @@ from graphsched.problems.timetable.solvers.completion import place_by_ejection
 _BATCH_S = 0.02
 """How long one call of a kernel should take. The budget is heeded only between calls."""
 _FIRST_BATCH_STEPS = 16.0
-_COUNTED_BATCHES, _MOST_COUNTED_STEPS = 500, 1000
+_COUNTED_BATCHES, _MOST_COUNTED_STEPS = 500, 5000
 """A budget of iterations is cut into this many batches, or more if each would have over this many steps."""
 _COMPLETION_SHARE = 0.7
 """The first phase gets at most this share, so that a timetable that stays partial is cheap too."""
-_COMPLETION_NOISE_SHARE = 0.03
+_COMPLETION_NOISE_SHARE = 0.1
 """The noise on costs in the first phase, over the first temperature of the second."""
-_STUDENTS_WAIT_SHARE = 0.25
-"""Students stay in their classes for this share of the annealing, while the timetable is still in flux."""
 _SYNCHRONISATION_SHARES = (0.5, 0.6, 0.7, 0.8, 0.9)
 """The shares of the annealing at which all workers continue from the best timetable."""
 _INITIAL_TIMETABLE_HEAT = 0.5
 """A user's timetable is annealed from halfway down the temperatures, so that much of it survives."""
+_FULL_TIME_CLASSES = 200
+"""From this many classes on, a search gets the whole of the default time limit."""
+_SHORTEST_TIME_LIMIT_S = 2.0
+
+
+def default_time_limit_s(term: Term, longest_s: float) -> float:
+    """Return the time of a search for which the user gave no limit. It is at most `longest_s`.
+
+    Below _FULL_TIME_CLASSES it falls with the square of the number of classes: a smaller term has fewer
+    classes to move, and each needs fewer moves to settle among the others.
+    """
+    share = min(1.0, len(term.classes) / _FULL_TIME_CLASSES) ** 2
+    return min(longest_s, max(share * longest_s, _SHORTEST_TIME_LIMIT_S))
 
 
 def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generator) -> Timetable:
@@ -67,20 +80,20 @@ def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generato
     # 2**61 leaves room in an int64 for the workers' later seeds.
     first_seed = int(rng.integers(2**61))
     pacer = _Pacer(budget)
-    workers: list[_SearchWorker] = []
+    starts: list[Snapshot] = []
     for number in range(term.workers):
-        if workers and pacer.spent() >= 1:
+        if starts and pacer.spent() >= 1:
             break
         # Annealing keeps traces of its start, so other workers begin elsewhere, unless the user gave it.
         own_start = start if number == 0 or term.initial else random_timetable(term, rng)
-        seed = first_seed + 2 * number  # A worker uses its seed and the next.
-        worker = _SearchWorker(to_state(term, own_start, seed), pacer, seed)
-        worker.complete(_COMPLETION_SHARE / term.workers)
-        workers.append(worker)
-    leader, *others = sorted(workers, key=lambda worker: worker.best.standing)
+        state = to_state(term, own_start, first_seed + number)
+        if number == 0:
+            # A call with 0 steps compiles the kernel now, while a signal has no work to lose and no thread runs.
+            anneal(*Annealer(state, 1.0, rng).arguments(0, 1.0, 0.0))
+        starts.append(_complete(state, pacer, _COMPLETION_SHARE / term.workers))
     heat = _INITIAL_TIMETABLE_HEAT if start is term.initial else 1.0
-    leader.anneal(heat, [worker.state for worker in others])
-    return replace(to_timetable(term, leader.best, clock() - began_s), workers=len(workers))
+    best = _anneal(term, sorted(starts, key=lambda each: each.standing), pacer, heat, rng)
+    return replace(to_timetable(term, best, clock() - began_s), workers=len(starts))
 
 
 class _Pacer:
@@ -113,94 +126,59 @@ class _Pacer:
             timed_steps = max(1.0, timed_steps * growth)
 
 
-class _SearchWorker:
-    """One timetable under search.
+def _show(unplaced: int, cost: int) -> None:
+    PROGRESS.detail = f"{unplaced} unplaced, total {cost:,}"
 
-    Attributes:
-        state: The timetable that the moves change.
-        best: A snapshot of the best one so far.
+
+def _complete(state: State, pacer: _Pacer, share: float) -> Snapshot:
+    """Run the first phase, for at most this share of the budget that is left. Return its fullest timetable."""
+    # `available_placement_counts` has each class's placements that the rooms' calendars allow.
+    placeable = np.flatnonzero(available_placement_counts(state.arrays))
+    unplaceable_count = len(state.arrays.classes) - len(placeable)
+    noise = _COMPLETION_NOISE_SHARE * temperature_range(state)[0]
+    start = state.snapshot()
+    fewest_unplaced, best_placements = start.unplaced, start.placements.copy()
+    for steps, _ in pacer.batches(share):
+        _show(fewest_unplaced, start.cost)
+        # This runs the steps, and overwrites `best_placements` whenever fewer classes are unplaced than ever.
+        fewest_unplaced = place_by_ejection(
+            state.arrays, state.partial, placeable, steps, noise, best_placements, fewest_unplaced
+        )
+        if fewest_unplaced <= unplaceable_count:
+            break
+    if fewest_unplaced == start.unplaced:
+        return start
+    return State(state.term, best_placements, start.enrolled).snapshot()
+
+
+def _anneal(term: Term, starts: list[Snapshot], pacer: _Pacer, heat: float, rng: np.random.Generator) -> Snapshot:
+    """Run the second phase to the budget's end, with a thread for each start, and return the best timetable.
+
+    `heat` says where the temperature starts, on a logarithmic scale from the last (0) to the first (1).
     """
-
-    def __init__(self, state: State, pacer: _Pacer, seed: int) -> None:
-        self.state = state
-        self.best = state.snapshot()
-        self._pacer, self._seed = pacer, seed
-        # A call with 0 steps compiles the kernel now, while a signal has no work to lose and no thread runs.
-        anneal(*state.all_arrays, np.zeros(1, np.int64), 0, 1.0, False)
-
-    def complete(self, share: float) -> None:
-        """Run the first phase, for at most this share of the budget that is left."""
-        state = self.state
-        # `available_placement_counts` has each class's placements that the rooms' calendars allow.
-        placeable = np.flatnonzero(available_placement_counts(state.arrays))
-        unplaceable_count = len(state.arrays.classes) - len(placeable)
-        noise = _COMPLETION_NOISE_SHARE * temperature_range(state)[0]
-        best_placements = self.best.placements.copy()
-        for steps, _ in self._batches(share):
-            # This runs the steps, and overwrites `best_placements` whenever fewer classes are unplaced than
-            # ever.
-            fewest_unplaced = place_by_ejection(
-                state.arrays, state.partial, placeable, steps, noise, best_placements, self.best.unplaced
-            )
-            self.best = self.best._replace(unplaced=fewest_unplaced)  # For the progress line.
-            if fewest_unplaced <= unplaceable_count:
+    if pacer.spent() >= 1:
+        return starts[0]
+    states = [State.from_snapshot(term, start) for start in starts]
+    hottest, coldest = temperature_range(states[0])
+    hottest = coldest * (hottest / coldest) ** heat
+    annealers = [Annealer(state, hottest, rng) for state in states]
+    del states  # They are large, and an annealer may replace its own.
+    synchronisations = list(_SYNCHRONISATION_SHARES) if len(starts) > 1 else []
+    leader = annealers[0]
+    with ThreadPoolExecutor(len(annealers)) as threads:
+        for steps, progress in pacer.batches(1.0):
+            _show(*leader.best_standing)
+            temperature = hottest * (coldest / hottest) ** progress
+            if synchronisations and progress >= synchronisations[0]:
+                synchronisations.pop(0)
+                for annealer in annealers:
+                    annealer.follow(leader, temperature, progress)
+            own, *others = [annealer.arguments(steps, temperature, progress) for annealer in annealers]
+            futures = [threads.submit(anneal, *arguments) for arguments in others]
+            anneal(*own)
+            for future in futures:
+                future.result()
+            leader = min(annealers, key=lambda annealer: annealer.best_standing)
+            if leader.best_standing <= (0, 0):  # All are placed at no cost, which nothing can beat.
                 break
-        # A new state also sets the ejection weights back to 1, as annealing needs them.
-        self.state = State(state.term, best_placements, self.best.enrolled, self._seed + 1)
-        self.best = self.state.snapshot()
-
-    def anneal(self, heat: float, other_states: list[State]) -> None:
-        """Run the second phase to the budget's end, with a thread for each of the other workers' states.
-
-        `heat` says where the temperature starts, on a logarithmic scale from the last (0) to the first (1).
-        """
-        states = [self.state, *other_states]
-        movable = self._movable_classes()
-        hottest, coldest = temperature_range(self.state)
-        hottest = coldest * (hottest / coldest) ** heat
-        # `student_weight` is the cost of one student's clash.
-        has_student_costs = bool(self.state.arrays.student_weight and self.state.has_students)
-        synchronisations = list(_SYNCHRONISATION_SHARES) if other_states else []
-
-        with ThreadPoolExecutor(len(states)) as threads:
-            for steps, progress in self._batches(1.0):
-                if synchronisations and progress >= synchronisations[0]:
-                    # These seeds lie beyond those of the workers, and of the other synchronisations.
-                    states = _copies_of_best(states, self._seed + len(states) * (2 + len(synchronisations)))
-                    synchronisations.pop(0)
-                temperature = hottest * (coldest / hottest) ** progress
-                arguments = (
-                    movable,
-                    steps,
-                    temperature,
-                    has_student_costs and progress >= _STUDENTS_WAIT_SHARE,
-                )
-                futures = [threads.submit(anneal, *state.all_arrays, *arguments) for state in states[1:]]
-                anneal(*states[0].all_arrays, *arguments)
-                for future in futures:
-                    future.result()
-                best_state = min(states, key=lambda state: state.standing)
-                if best_state.standing < self.best.standing:
-                    self.best = best_state.snapshot()
-                if self.best.standing <= (0, 0):  # All are placed at no cost, which nothing can beat.
-                    break
-
-    def _movable_classes(self) -> np.ndarray:
-        """Return the classes that have a choice, or all while some are unplaced. There is always one."""
-        has_choice = available_placement_counts(self.state.arrays) > 1
-        movable = np.flatnonzero(has_choice | (self.best.unplaced > 0))
-        return movable if len(movable) else np.zeros(1, np.int64)
-
-    def _batches(self, share: float) -> Iterator[tuple[int, float]]:
-        """Yield the pacer's batches, and keep the progress line up to date."""
-        for batch in self._pacer.batches(share):
-            PROGRESS.detail = f"{self.best.unplaced} unplaced, total {self.best.cost:,}"
-            yield batch
-
-
-def _copies_of_best(states: list[State], first_seed: int) -> list[State]:
-    """Return the best of the states, and in place of each other one a copy of it with a seed of its own."""
-    best_state = min(states, key=lambda state: state.standing)
-    snapshot = best_state.snapshot()
-    seeds = range(first_seed, first_seed + len(states) - 1)
-    return [best_state, *(State.from_snapshot(best_state.term, snapshot, seed) for seed in seeds)]
+    return leader.best()

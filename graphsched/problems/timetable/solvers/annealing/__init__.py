@@ -8,5 +8,5 @@ earlier in this list:
 - `choice` picks a class's placement from the tables.
 - `students` moves students, and `chains` moves classes, with their students where that helps.
 - `weights` adapts the prices of the hard rules.
-- `steps` is the kernel that runs them all.
+- `steps` is the kernel that runs them all, and `annealer` steers it between its calls.
 """

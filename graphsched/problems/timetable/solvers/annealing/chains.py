@@ -52,6 +52,10 @@ _DRAWS = 4
 _NEW_ROOM_SHARE, _SAME_ROOM_SHARE, _RANDOM_ROOM_SHARE = 0.2, 0.2, 0.1
 """The shares of the leaders that keep their time, that keep their room, and that draw both. The rest draw a
 time, and take the best room then."""
+_FOLLOWED_LINKS = 4
+"""A class with more links than this takes all its linked classes along only at times, since that is slow."""
+_CLEARING_EJECTIONS = 8
+"""A leader that may eject this many clears its whole time, so a long class can move into a crowded week."""
 _TRUST = 0.7
 """An ejected class is expected to cost this share of what it did, since it may find a better placement."""
 
@@ -114,7 +118,7 @@ def _eject_linked(
             and _can_eject(partial, work, other)
             and breaks_pair_rule(arrays, class_info, rule_index, own, partial.classes[other])
         ):
-            _append(partial, work, length, other, False)
+            _append(partial, work, length, other, np.bool_(False))
             length, relief = length + 1, relief + work.classes[other].relief
     return length, relief
 
@@ -130,10 +134,36 @@ def _worst_conflict(partial: PartialTimetable, work: Workspace) -> int:
 
 
 @inline
-def _clear_conflicts(work: Workspace) -> None:
+def _eject_conflicts(
+    arrays: InstanceArrays,
+    partial: PartialTimetable,
+    work: Workspace,
+    position: int,
+    length: int,
+    excess: float,
+    ejections: int,
+) -> tuple[int, float, int]:
+    """Append classes that are in conflict with the one at `position`, until the energy is within the limit.
+
+    `excess` is how far it is above the limit. This returns the new `length`, `excess` and `ejections`. With
+    negative `ejections`, even linked classes stay.
+    """
+    class_index = work.chain[position].class_index
+    link_count = arrays.classes[class_index].end_rule - arrays.classes[class_index].first_time_rule
+    if excess > 0 and ejections >= 0 and link_count and random_uniform(partial) * link_count < work.knobs[15]:
+        length, relief = _eject_linked(arrays, partial, work, class_index, length)
+        excess -= relief
+    is_clearing = position == 0 and excess > 0 and ejections >= work.knobs[16]
+    while (excess > 0 or is_clearing) and ejections > 0 and length < MAX_CHAIN_LENGTH:
+        worst = _worst_conflict(partial, work)
+        if worst < 0:
+            break
+        _append(partial, work, length, worst, not is_clearing)
+        length, ejections, excess = length + 1, ejections - 1, excess - work.classes[worst].relief
     for other in work.conflicts[: work.status[0].conflict_count]:
         work.classes[other].relief = 0.0
     work.status[0].conflict_count = 0
+    return length, excess, ejections
 
 
 @inline
@@ -144,14 +174,13 @@ def _run_chain(
     temperature: float,
     limit: float,
     ejections: int,
-    is_hopeful: bool,
 ) -> tuple[int, bool]:
     """Run the chain whose leader is in `work.chain`. Return its length, and whether it came to its end.
 
     `ejections` is how many classes may be ejected, not counting those with a broken link.
     """
     counters, status = partial.counters[0], work.status[0]
-    is_single = ejections == 0
+    is_single = ejections < 0
     length, lifted, position = 1, 0, 0
     # The classes of the chain that wait count as `promised`, and not as unplaced.
     left_out, promised = -int(not is_placed(partial.classes[work.chain[0].class_index])), 0.0
@@ -164,14 +193,14 @@ def _run_chain(
             lifted, promised = lifted + 1, promised + link.expected
         link = work.chain[position]
         class_info, promised = arrays.classes[link.class_index], promised - link.expected
-        slack = limit - energy(counters, status, left_out) - promised + is_hopeful * status.avoidable
+        slack = limit - energy(counters, status, left_out) - promised + status.hope
         options = _all_options(class_info)
         if position == 0 and not is_single:
             options = _leader_options(arrays, partial, class_info, work.classes[link.class_index], slack)
         may_eject = ejections > 0 or (not is_single and class_info.first_time_rule < class_info.end_rule)
         bound = np.inf if may_eject else min(slack, UNPLACED_ENERGY)
         time_option, room_option = choose_placement(
-            arrays, partial, work, link, options, length, temperature, bound, is_hopeful
+            arrays, partial, work, link, options, length, temperature, bound
         )
         position += 1
         if time_option == UNPLACED:
@@ -180,17 +209,8 @@ def _run_chain(
             left_out += 1
             continue
         set_placement(arrays, partial, work, link.class_index, time_option, room_option)
-        excess = energy(counters, status, left_out) + promised - is_hopeful * status.avoidable - limit
-        if excess > 0 and not is_single:
-            length, relief = _eject_linked(arrays, partial, work, link.class_index, length)
-            excess -= relief
-        while excess > 0 and ejections > 0 and length < MAX_CHAIN_LENGTH:
-            worst = _worst_conflict(partial, work)
-            if worst < 0:
-                break
-            _append(partial, work, length, worst, True)
-            length, ejections, excess = length + 1, ejections - 1, excess - work.classes[worst].relief
-        _clear_conflicts(work)
+        excess = energy(counters, status, left_out) + promised - status.hope - limit
+        length, excess, ejections = _eject_conflicts(arrays, partial, work, position - 1, length, excess, ejections)
         if excess > 0:
             return lifted, False
     return length, True
@@ -230,17 +250,18 @@ def try_chain(
         work: The annealing's arrays.
         leader: The first class to move. If it is unplaced, another class may be left unplaced in its stead.
         temperature: The temperature.
-        ejections: The most classes to eject, beside linked ones. With 0, the leader alone moves, to the best
-            of its other placements.
+        ejections: The most classes to eject, beside linked ones. With -1, the leader alone moves, to the
+            best of its other placements.
         is_hopeful: Whether to move students too.
     """
     counters, status = partial.counters[0], work.status[0]
     counters.move_number += 1
-    status.penalty = status.avoidable = 0.0
+    status.is_hopeful = is_hopeful
+    status.penalty = status.hope = 0.0
     old_cost, old_unplaced, old_broken = counters.cost, counters.unplaced, status.broken
     limit = old_cost + random_exponential(partial, temperature)
-    _append(partial, work, 0, leader, True)
-    length, is_whole = _run_chain(arrays, partial, work, temperature, limit, ejections, is_hopeful)
+    _append(partial, work, np.int64(0), leader, np.bool_(True))
+    length, is_whole = _run_chain(arrays, partial, work, temperature, limit, ejections)
     cost_limit = limit - status.penalty - UNPLACED_ENERGY * (counters.unplaced - old_unplaced)
     if is_whole and is_hopeful and counters.cost > cost_limit:
         work.knobs[20] += 1

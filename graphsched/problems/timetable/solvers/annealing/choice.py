@@ -10,7 +10,7 @@ option's other energy in FIRM_ROW. A room's load times a class's `room_weight` i
 there. The dummy room stands for no room. A class's rows of `rules` are sorted: clash rules from `first_rule`,
 other rules on times from `first_time_rule`, and rules on rooms from `first_room_rule` up to `end_rule`. A
 group rule is hard if its `penalty` is negative, and `added_excess` is how much further over its limit one
-more class would take it.
+more class would take it. A *hopeful* move takes it that sectioning will remove the conflicts that it might.
 """
 
 from typing import NamedTuple
@@ -169,7 +169,6 @@ def choose_placement(
     chain_length: int,
     temperature: float,
     bound: float,
-    is_hopeful: bool,
 ) -> tuple[int, int]:
     """Return the time option and the room option with the least energy after noise, or UNPLACED twice.
 
@@ -182,13 +181,13 @@ def choose_placement(
         chain_length: The number of entries of `work.chain`.
         temperature: The mean of the exponential noise that is taken off the energy of each time and room.
         bound: Only a placement whose energy without noise is at most this counts.
-        is_hopeful: Whether to take it that students can be moved out of their avoidable conflicts.
     """
     class_info, kept = arrays.classes[link.class_index], work.classes[link.class_index]
     _cost_times(arrays, partial, work, link.class_index, options, chain_length)
     least_room_cost, least_room_score = _cost_rooms(arrays, partial, work, class_info, options, temperature)
     room_costs, room_scores = work.option_costs[_ROOM_COST_ROW], work.option_costs[_ROOM_SCORE_ROW]
     noise = work.noise[random_index(partial, NOISE_OFFSETS) :]
+    is_hopeful = work.status[0].is_hopeful
     doubt = min(1.0, work.knobs[0] * temperature / arrays.student_weight) if is_hopeful else 1.0
     best, best_score = (UNPLACED, UNPLACED), np.inf
     for time_index in range(options.end_time - options.first_time):

@@ -67,12 +67,13 @@ def _extent(own: np.record) -> tuple[int, int, int]:
 
 @inline
 def _is_close(extent: tuple[int, int, int], other: np.record, least_gap: int, day_mask: int) -> bool:
+    """Return whether two times share a date and are less than `least_gap` slots apart."""
     dates, start, end = extent
-    return share_date(dates, other.dates, day_mask) & (max(start - other.end, other.start - end) < least_gap)
-
-
-# The next three functions write every candidate to `work.listed`, and keep only those that pass. That avoids
-# a branch, which the processor would often mispredict.
+    common = dates & other.dates
+    # All four must be negative. One test of their signs is one branch, which is rarely taken. Four tests would
+    # often be mispredicted, and this is the search's innermost loop.
+    too_near = (start - other.end - least_gap) & (other.start - end - least_gap)
+    return (too_near & -(common & day_mask) & (day_mask - common)) < 0
 
 
 @inline
@@ -82,8 +83,9 @@ def list_suspect_rules(arrays: InstanceArrays, partial: PartialTimetable, work: 
     extent, travel = _extent(own), arrays.travel[own.room]
     for rule_index in range(class_info.first_rule, class_info.first_time_rule):
         other = partial.classes[np.uint64(arrays.rules[np.uint64(rule_index)].other)]
-        work.listed[np.uint64(count)] = rule_index
-        count += _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask)
+        if _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask):
+            work.listed[count] = rule_index
+            count += 1
     for rule_index in range(class_info.first_time_rule, class_info.end_rule):
         work.listed[count] = rule_index
         count += 1
@@ -97,8 +99,9 @@ def list_room_sharers(arrays: InstanceArrays, partial: PartialTimetable, work: W
     extent, occupants = _extent(own), partial.occupants[own.room]
     for position in range(1, occupants[0] + 1):
         other = occupants[position]
-        work.listed[np.uint64(count)] = other
-        count += _is_close(extent, partial.classes[np.uint64(other)], 0, arrays.day_mask) & (other != class_index)
+        if other != class_index and _is_close(extent, partial.classes[np.uint64(other)], 0, arrays.day_mask):
+            work.listed[count] = other
+            count += 1
     return count
 
 
@@ -111,9 +114,10 @@ def list_clashing_partners(
     if arrays.student_weight and own.partner_count:
         extent, travel, partners = _extent(own), arrays.travel[own.room], partial.partners[class_index]
         for position in range(own.partner_count):
-            work.listed[np.uint64(count)] = partners[position]
             other = partial.classes[np.uint64(partners[position])]
-            count += _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask)
+            if _is_close(extent, other, travel[np.uint64(other.room)], arrays.day_mask):
+                work.listed[count] = partners[position]
+                count += 1
     return count
 
 
@@ -155,10 +159,11 @@ def _count_pairs(
     for position in range(list_clashing_partners(arrays, partial, work, class_index)):
         partner = work.listed[position]
         conflicts = arrays.student_weight * partial.shared_students[class_index, partner]
-        _note_conflict(work, partner, float(sign * conflicts))
         cost += conflicts
-        if sign > 0 and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW:
-            status.avoidable += conflicts
+        if sign > 0 and status.is_hopeful and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW:
+            status.hope += conflicts
+        else:
+            _note_conflict(work, partner, float(sign * conflicts))
     partial.counters[0].cost += sign * cost
 
 
@@ -190,7 +195,8 @@ def set_placement(
     """Place an unplaced class, or with the time option UNPLACED unplace a placed one.
 
     Placing lists the classes that it comes into conflict with in `work.conflicts`, and gives each the energy
-    of those conflicts as its `relief`. The caller must clear both.
+    of those conflicts as its `relief`. The caller must clear both. If the move is hopeful, the students'
+    conflicts that sectioning might remove go to `status.hope` instead.
 
     Returns:
         The change in the energy, apart from that of the class being unplaced.

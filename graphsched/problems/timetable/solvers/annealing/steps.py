@@ -49,6 +49,41 @@ def _draw_leader(partial: PartialTimetable, work: Workspace) -> int:
     return work.movable[random_index(partial, len(work.movable))]
 
 
+@inline
+def _move_classes(
+    arrays: InstanceArrays,
+    partial: PartialTimetable,
+    courses: CourseArrays,
+    sectioning: Sectioning,
+    work: Workspace,
+    temperature: float,
+    move_students: bool,
+) -> None:
+    # One chain in n may eject n classes or more, so short chains are common and long ones are not too rare.
+    ejections = int(work.knobs[8] / random_uniform(partial)) if random_uniform(partial) < work.knobs[7] else -1
+    is_hopeful = move_students and work.status[0].chain_credit > 0 and random_uniform(partial) < work.knobs[9]
+    leader = _draw_leader(partial, work)
+    try_chain(arrays, partial, courses, sectioning, work, leader, temperature, ejections, is_hopeful)
+
+
+@inline
+def _move_student(
+    arrays: InstanceArrays,
+    partial: PartialTimetable,
+    courses: CourseArrays,
+    sectioning: Sectioning,
+    work: Workspace,
+    temperature: float,
+) -> None:
+    status = work.status[0]
+    request_index = work.flexible_requests[random_index(partial, len(work.flexible_requests))]
+    status.student_credit -= work.knobs[11]
+    if has_conflict(arrays, partial, sectioning, courses.requests[request_index]):
+        cooler = min(work.knobs[10] * temperature, work.knobs[12] * arrays.student_weight)
+        status.student_credit -= mend_conflict(arrays, partial, courses, sectioning, work, request_index, cooler)
+        status.student_credit -= keep_students(arrays, partial, courses, sectioning, work)
+
+
 @threaded_kernel
 def anneal(
     arrays: InstanceArrays,
@@ -59,7 +94,7 @@ def anneal(
     steps: int,
     temperature: float,
     tolerance: float,
-    move_students: bool,
+    growth: float,
 ) -> None:
     """Run steps at one temperature.
 
@@ -72,10 +107,10 @@ def anneal(
         steps: The number of steps.
         temperature: The temperature, in units of the objective.
         tolerance: The weights fall while fewer hard rules than this are broken. With 0 they never do.
-        move_students: Whether students may change classes.
+        growth: The share by which a broken rule's weight grows in a sweep.
     """
     status, sweep = work.status[0], max(len(work.movable), _SHORTEST_SWEEP)
-    move_students = move_students and len(work.flexible_requests) > 0
+    move_students = len(work.flexible_requests) > 0
     for step in range(steps):
         if status.steps % (sweep * _SWEEPS_BETWEEN_FILLS) == 0 and (status.quiet_sweeps or not status.steps):
             lower_weights(arrays, work, status.quiet_sweeps, work.knobs[4] * temperature)
@@ -86,18 +121,9 @@ def anneal(
             status.chain_credit = min(status.chain_credit + work.knobs[5], sweep)
             status.student_credit = min(status.student_credit + work.knobs[6], sweep)
         if len(work.movable):
-            leader, ejections = _draw_leader(partial, work), 0
-            while random_uniform(partial) < (work.knobs[8] if ejections else work.knobs[7]):
-                ejections += 1
-            is_hopeful = move_students and status.chain_credit > 0 and random_uniform(partial) < work.knobs[9]
-            try_chain(arrays, partial, courses, sectioning, work, leader, temperature, ejections, is_hopeful)
+            _move_classes(arrays, partial, courses, sectioning, work, temperature, move_students)
         if move_students and status.student_credit > 0:
-            request_index = work.flexible_requests[random_index(partial, len(work.flexible_requests))]
-            status.student_credit -= work.knobs[11]
-            if has_conflict(arrays, partial, sectioning, courses.requests[request_index]):
-                cooler = min(work.knobs[10] * temperature, work.knobs[12] * arrays.student_weight)
-                status.student_credit -= mend_conflict(arrays, partial, courses, sectioning, work, request_index, cooler)
-                status.student_credit -= keep_students(arrays, partial, courses, sectioning, work)
+            _move_student(arrays, partial, courses, sectioning, work, temperature)
         is_sweep_over = status.steps % sweep == 0
         if not status.broken and (is_sweep_over or step == steps - 1):
             status.valid_sweeps += 1
@@ -106,4 +132,4 @@ def anneal(
             status.quiet_sweeps += status.broken < tolerance
             status.fault_count = 0
             if status.broken:
-                raise_weights(arrays, partial, work)
+                raise_weights(arrays, partial, work, growth)

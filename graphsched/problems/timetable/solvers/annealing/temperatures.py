@@ -14,7 +14,7 @@ from graphsched.problems.timetable.mdp.costs.updates import add_class, remove_cl
 from graphsched.problems.timetable.mdp.partial_timetable import PartialTimetable, is_placed
 from graphsched.problems.timetable.mdp.state import State
 
-_START_TEMPERATURE_FACTOR = 3.0
+_START_TEMPERATURE_FACTOR = 1.0
 """The first temperature over the usual change in cost when a class moves."""
 _END_TEMPERATURE_FACTOR = 0.15
 """The last temperature over the smallest weight of the objective."""
@@ -41,7 +41,7 @@ def _mean_cost_changes(
 
 
 def temperature_range(state: State) -> tuple[float, float]:
-    """Return the first temperature, above the size of a usual move, and the last, below the smallest cost."""
+    """Return the first temperature, the size of a usual move, and the last, below the smallest cost."""
     changes = _mean_cost_changes(state.arrays, state.partial, candidate_buffer(state.arrays))
     usual_change = float(changes[changes > 0].mean()) if changes.any() else 0.0
     # `term.weights` are the objective's four weights: of times, rooms, distributions and students' clashes.

@@ -22,8 +22,6 @@ from graphsched.problems.timetable.solvers.annealing.energy import breaks_pair_r
 from graphsched.problems.timetable.solvers.annealing.tables import add_room_load, add_rule_costs, time_span
 from graphsched.problems.timetable.solvers.annealing.workspace import FIRM_ROW, STRICT_WEIGHT, Workspace
 
-_GROWTH = 0.1
-"""The share by which a broken rule's weight grows in a sweep."""
 _DECAY = 0.01
 """The share by which all weights fall in a sweep that ends with few broken rules."""
 
@@ -34,8 +32,8 @@ def _rise(weight: float, growth: float, most: float) -> float:
 
 
 @inline
-def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace) -> None:
-    """Raise the weight of each broken hard rule, update the tables, and list the classes at fault."""
+def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, growth: float) -> None:
+    """Raise each broken hard rule's weight by a share, update the tables, and list the classes at fault."""
     status = work.status[0]
     for class_index in range(len(arrays.classes)):
         class_info, own, kept = arrays.classes[class_index], partial.classes[class_index], work.classes[class_index]
@@ -47,7 +45,7 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
             rule = arrays.rules[rule_index]
             other = partial.classes[rule.other]
             if rule.cost == HARD_COST and breaks_pair_rule(arrays, class_info, rule_index, own, other):
-                rise = _rise(work.rule_weights[rule_index], work.knobs[2], STRICT_WEIGHT)
+                rise = _rise(work.rule_weights[rule_index], growth, STRICT_WEIGHT)
                 work.rule_weights[rule_index] += rise
                 is_at_fault = True
                 if rule_index < class_info.first_room_rule:
@@ -55,7 +53,7 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
                     costs, options = work.time_costs[FIRM_ROW, span], arrays.time_options[span]
                     add_rule_costs(costs, options, rule, time, rise, arrays.day_mask, np.bool_(True))
         if list_room_sharers(arrays, partial, work, class_index):
-            rise = _rise(kept.room_weight, work.knobs[2] / 2, np.sqrt(STRICT_WEIGHT))
+            rise = _rise(kept.room_weight, growth / 2, np.sqrt(STRICT_WEIGHT))
             kept.room_weight += rise
             add_room_load(arrays, work, kept, rise)
             is_at_fault = True
@@ -67,7 +65,7 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
             status.fault_count += 1
     for group_index in range(len(arrays.groups)):
         if partial.group_excess[group_index]:
-            work.group_weights[group_index] += _rise(work.group_weights[group_index], work.knobs[2], STRICT_WEIGHT)
+            work.group_weights[group_index] += _rise(work.group_weights[group_index], growth, STRICT_WEIGHT)
 
 
 @inline

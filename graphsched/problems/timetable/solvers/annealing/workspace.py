@@ -27,7 +27,7 @@ from graphsched.problems.timetable.mdp.class_statistics import available_placeme
 from graphsched.problems.timetable.mdp.costs.pair_rules import overlap
 from graphsched.problems.timetable.mdp.partial_timetable import placements_of
 from graphsched.problems.timetable.mdp.sectioning.enrolments import MAX_DISPLACED
-from graphsched.problems.timetable.mdp.state import Snapshot, State
+from graphsched.problems.timetable.mdp.state import State
 
 STRICT_WEIGHT = float(HARD_COST)
 """The highest weight of a hard rule, which nothing outweighs."""
@@ -62,12 +62,13 @@ CLASH = record("smaller larger seat students")
 """Two classes that clash. `students` of those in both are yet to be found, below `seat` of the smaller."""
 
 STATUS = record(
-    "broken fault_count conflict_count changed_count steps best_unplaced best_cost valid_sweeps quiet_sweeps",
-    "penalty avoidable chain_credit student_credit",
+    "broken is_hopeful fault_count conflict_count changed_count steps best_unplaced best_cost valid_sweeps quiet_sweeps",
+    "penalty hope chain_credit student_credit",
 )
 """The scalars.
 
 - broken: the number of broken hard rules. Each pair of classes that overlap in a room counts as one.
+- is_hopeful: 1 if the present move takes it that students can be moved out of their avoidable conflicts.
 - fault_count, conflict_count, changed_count: the entries in use of `at_fault`, `conflicts` and
   `changed_requests`.
 - steps: the number of steps so far. A *sweep* is one step for each movable class.
@@ -75,7 +76,7 @@ STATUS = record(
 - valid_sweeps: the number of sweeps that ended with a valid timetable.
 - quiet_sweeps: those that ended with few broken rules, since the weights were last lowered.
 - penalty: what the present move has added to the weights of the broken rules.
-- avoidable: the cost of the avoidable conflicts of the classes that it has placed.
+- hope: if it is hopeful, the cost of the avoidable conflicts of the classes that it has placed.
 - chain_credit, student_credit: how many attempts to move a student may yet be spent, within the moves of
   classes and outside them.
 """
@@ -182,12 +183,6 @@ def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Work
         room_moves=np.zeros(room_count, np.int64),
         knobs=np.zeros(32),
     )
-
-
-def best_snapshot(work: Workspace) -> Snapshot:
-    """Return a copy of the best valid timetable that annealing has seen."""
-    unplaced, cost = int(work.status["best_unplaced"][0]), int(work.status["best_cost"][0])
-    return Snapshot(unplaced, cost, work.best_placements.copy(), work.best_enrolled.copy())
 
 
 def _class_extras(state: State) -> np.ndarray:
