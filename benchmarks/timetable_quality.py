@@ -4,13 +4,15 @@ It prints one of two Markdown tables. Each cell is the checker's total cost, wit
 classes in brackets if there are any.
 
 - scheduler: order learning (the Scheduler) beside random changes to the order of the classes.
-- search: the local search from different starts, beside published results.
+- search: the local search from different starts, beside published results. Each run is printed as it ends.
 """
 
 import argparse
 import csv
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -78,6 +80,7 @@ def print_scheduler_table(arguments: argparse.Namespace) -> None:
 
 
 def print_search_table(arguments: argparse.Namespace) -> None:
+    """All runs of one seed come before the next seed's. Few CPU seconds show a busy machine."""
     options = {"time_limit": arguments.time_limit, "model": arguments.model, "workers": arguments.workers}
     ratios_by_start_and_reference = defaultdict(list)
 
@@ -88,22 +91,23 @@ def print_search_table(arguments: argparse.Namespace) -> None:
                 ratios_by_start_and_reference[start, reference].append(ratio)
 
     def rows() -> Iterator[list[object]]:
-        for listing, term in read_instances(arguments.only):
-            results = {
-                start: graphsched.solve("timetable", term, start=start, **options)
-                for start in arguments.starts
-            }
-            for start, result in results.items():
+        for seed, start in product(arguments.seeds, arguments.starts):
+            for listing, term in read_instances(arguments.only):
+                began_cpu_s = time.process_time()
+                result = graphsched.solve("timetable", term, start=start, seed=seed, **options)
+                seconds = f"{result.seconds:.1f}", f"{time.process_time() - began_cpu_s:.1f}"
                 record_ratios(listing, start, result)
-            references = (f"{int(listing[name]):,}" if listing[name] else "" for name in REFERENCE_COLUMNS)
-            longest_s = max(result.seconds for result in results.values())
-            yield [listing["instance"], *map(format_cell, results.values()), *references, f"{longest_s:.1f}"]
+                references = (
+                    f"{int(listing[name]):,}" if listing[name] else "" for name in REFERENCE_COLUMNS
+                )
+                run = listing["instance"], start, seed
+                yield [*run, format_cell(result), result.feasible, *references, *seconds]
 
-    start_columns = (f"from {start}" for start in arguments.starts)
-    print_markdown(["Instance", *start_columns, *REFERENCE_COLUMNS, "Seconds"], rows())
+    header = ["Instance", "Start", "Seed", "Total", "Feasible", *REFERENCE_COLUMNS, "Seconds", "CPU seconds"]
+    print_markdown(header, rows())
     for (start, reference), ratios in ratios_by_start_and_reference.items():
         mean_ratio = np.exp(np.log(ratios).mean())
-        print(f"From {start}, the geometric mean over {reference} on {len(ratios)}: {mean_ratio:.3f}")
+        print(f"From {start}, the geometric mean over {reference} of {len(ratios)} runs: {mean_ratio:.3f}")
 
 
 def main() -> None:
@@ -115,7 +119,8 @@ def main() -> None:
     parser.add_argument("--model", default="timetable", help="a model's folder, or a shipped model's name")
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each search")
     parser.add_argument("--workers", type=int, default=1, help="cores for each search")
-    parser.add_argument("--starts", nargs="+", default=["policy", "greedy"], help="where searches start")
+    parser.add_argument("--starts", nargs="+", default=["policy"], help="where searches start")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="the seeds of the searches")
     parser.add_argument("--only", nargs="+", help="instance names")
     arguments = parser.parse_args()
     tables[arguments.table](arguments)

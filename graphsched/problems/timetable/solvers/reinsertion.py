@@ -1,7 +1,8 @@
 """Finds a class's cheapest placement under noise, for the first phase of the search.
 
 A *placement* is a time option with a room option. Its *insertion cost* is the rise in the objective, plus a
-huge cost for each placed class that forbids it by a hard rule. `mdp.costs.insertion` finds that cost in steps.
+huge cost for each placed class that forbids it by a hard rule. `mdp.costs.insertion` finds that cost in
+steps.
 
 `arrays` holds the instance's tables, and `partial` the timetable so far. `gather_neighbours` lists the placed
 classes that the class should not overlap, and `time_cost` then costs one time. `find_close_neighbours` picks

@@ -11,9 +11,9 @@ by their `standing`: the number of unplaced classes, and then the cost.
 A `State` holds the arrays of a timetable and its students, which `all_arrays` lists for the kernels. Its
 snapshot is a small copy, with the classes' `placements` and the students' classes (`enrolled`). `to_state`
 keeps as much of a `Timetable` as breaks no hard rule. `temperature_range` returns the first and the last
-temperature, in units of the objective. `term.initial` is the user's own timetable, or None. A *batch* is one
-call of a kernel, which runs a number of *steps* that each try a move. An iteration is one step, which
-during annealing every worker takes.
+temperature, in units of the objective. `term.initial` is the user's own timetable, or None. An `Annealer`
+steers one timetable's annealing. A *batch* is one call of a kernel, which runs a number of *steps* that each
+try a move. An iteration is one step, which during annealing every worker takes.
 """
 
 from collections.abc import Iterator
@@ -88,7 +88,7 @@ def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generato
         own_start = start if number == 0 or term.initial else random_timetable(term, rng)
         state = to_state(term, own_start, first_seed + number)
         if number == 0:
-            # A call with 0 steps compiles the kernel now, while a signal has no work to lose and no thread runs.
+            # With 0 steps the kernel compiles now, while a signal has no work to lose and no thread runs.
             anneal(*Annealer(state, 1.0, rng).arguments(0, 1.0, 0.0))
         starts.append(_complete(state, pacer, _COMPLETION_SHARE / term.workers))
     heat = _INITIAL_TIMETABLE_HEAT if start is term.initial else 1.0
@@ -131,7 +131,7 @@ def _show(unplaced: int, cost: int) -> None:
 
 
 def _complete(state: State, pacer: _Pacer, share: float) -> Snapshot:
-    """Run the first phase, for at most this share of the budget that is left. Return its fullest timetable."""
+    """Run the first phase, for at most this share of the budget that is left. Return its best timetable."""
     # `available_placement_counts` has each class's placements that the rooms' calendars allow.
     placeable = np.flatnonzero(available_placement_counts(state.arrays))
     unplaceable_count = len(state.arrays.classes) - len(placeable)
@@ -151,7 +151,9 @@ def _complete(state: State, pacer: _Pacer, share: float) -> Snapshot:
     return State(state.term, best_placements, start.enrolled).snapshot()
 
 
-def _anneal(term: Term, starts: list[Snapshot], pacer: _Pacer, heat: float, rng: np.random.Generator) -> Snapshot:
+def _anneal(
+    term: Term, starts: list[Snapshot], pacer: _Pacer, heat: float, rng: np.random.Generator
+) -> Snapshot:
     """Run the second phase to the budget's end, with a thread for each start, and return the best timetable.
 
     `heat` says where the temperature starts, on a logarithmic scale from the last (0) to the first (1).

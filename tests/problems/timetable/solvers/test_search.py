@@ -52,6 +52,19 @@ def test_two_workers_improve_a_timetable_and_break_no_rule():
     assert len(result.violations) == result.metrics["unassigned"]
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_seed_and_the_iterations_fix_the_timetable(workers):
+    first, again, other = (
+        solve(start="greedy", seed=seed, workers=workers, iterations=5000) for seed in (1, 1, 2)
+    )
+    assert first.solution == again.solution != other.solution
+
+
+@pytest.mark.parametrize(("classes", "seconds"), [(4, 2), (48, 3.456), (100, 15), (200, 60), (400, 60)])
+def test_a_small_term_gets_a_shorter_default_time(classes, seconds):
+    assert search.default_time_limit_s(tangle(0, "SameRoom", classes), 60) == pytest.approx(seconds)
+
+
 def test_search_continues_from_a_timetable_and_keeps_pinned_classes():
     first = solve(method="random")
     pinned = first.solution.classes[::3]

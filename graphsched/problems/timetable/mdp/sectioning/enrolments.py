@@ -93,11 +93,9 @@ class Sectioning(NamedTuple):
     paths: np.ndarray
     """int64 [FIRST_UNDO_ROW + 1 + MAX_DISPLACED, most subparts + 2]: scratch space for paths."""
     counts_partners: bool = True
-    """Whether `assign_path` keeps the partners up to date. Annealing does that itself, once it keeps a move."""
+    """Whether `assign_path` updates the partners. Annealing does that itself, once it keeps a move."""
     held_conflict_cost: float = 0.0
-    """In the choice of a path, where a conflict costs 1: the extra cost of one that the request has already."""
-    new_pair_cost: float = 0.0
-    """Likewise, the cost of a pair of classes that share no student so far."""
+    """In the choice of a path, where a conflict costs 1: the extra cost of one that it has already."""
 
 
 def _request_table(term: Term) -> np.ndarray:

@@ -140,8 +140,7 @@ def find_best_path(
     """Write a request's cheapest path to `sectioning.paths[BEST_ROW]`, and return whether there is one.
 
     Each class gets a random extra cost of up to `noise`, and a full one `full_class_cost`, which may be
-    FORBIDDEN. Two settings of `sectioning`, both 0 by default, add to that: `held_conflict_cost` makes the
-    request trade its conflicts for others, and `new_pair_cost` makes it follow other students.
+    FORBIDDEN. With a `held_conflict_cost` in `sectioning`, the request trades its conflicts for others.
     """
     request = courses.requests[request_index]
     best_cost = FORBIDDEN
@@ -160,9 +159,6 @@ def find_best_path(
                 cost += pair_costs + noise * random_uniform(partial)
                 if has_seat(sectioning, request, class_index):
                     cost += sectioning.held_conflict_cost * pair_costs
-                elif sectioning.new_pair_cost:
-                    new_pairs = cost_with_other_courses(arrays, partial, sectioning, request, class_index, True)
-                    cost += sectioning.new_pair_cost * new_pairs
             sectioning.class_costs[class_index] = cost
         best_cost = _search_config(arrays, partial, courses, sectioning, config, before_timetable, best_cost)
     return best_cost < FORBIDDEN

@@ -1,10 +1,11 @@
-"""Steers the annealing of one timetable, so that it breaks a few hard rules for most of the time, but ends valid.
+"""Steers the annealing of one timetable, which breaks a few hard rules on its way to a valid one.
 
 A timetable is *valid* if it breaks no hard rule. Each hard rule has a weight, which grows while it is broken.
 All weights fall while fewer rules are broken than a *tolerance*, which shrinks to 0 as the budget is spent.
-Only a valid timetable counts, so the annealing must come by one now and then. If one is overdue, the tolerance
-is 0 and the weights grow ever faster. If even that fails, the annealing goes back to its best timetable and is
-*strict* from there on: it breaks no hard rule. So it is, too, while a class that could be placed is not.
+Only a valid timetable counts, so the annealing must come by one now and then. If one is overdue, the
+tolerance is 0 and the weights grow ever faster. If even that fails, and in any case near the end, the
+annealing goes back to its best timetable and is *strict* from there on: it breaks no hard rule. So it is,
+too, while a class that could be placed is not.
 
 `progress` is the share of the annealing's budget that is spent. A `State` holds a timetable and its students,
 and a `Snapshot` is a small copy of one. A `Workspace` has the annealing's own arrays, with its scalars in
@@ -24,22 +25,27 @@ _FIRST_WEIGHT_FACTOR = 10.0
 """The first weight of a hard rule, over the temperature."""
 _TOLERANCE_PER_CLASS = 0.01
 """The first tolerance, over the number of movable classes."""
-_TOLERANT_SHARE = 0.95
-"""The progress at which the tolerance reaches 0."""
+_TOLERANT_SHARE, _STRICT_SHARE = 0.92, 0.97
+"""The progress at which the tolerance reaches 0, and that at which the annealing turns strict in any case."""
 _GROWTH, _MOST_GROWTH = 0.1, 1.0
 """The share by which a broken rule's weight grows in a sweep over all classes: usually, and at most."""
 _OVERDUE_SHARE = 0.03
 """A valid timetable is overdue after this much progress without one. As much again doubles the growth."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 0.05, 0.3
-"""The annealing turns strict after as much progress without a valid timetable as is left, within these."""
+"""It turns strict sooner after as much progress without a valid timetable as is left, within these."""
 
 
 class Annealer:
     """One timetable under annealing."""
 
+    _valid_sweeps: int
+    """The workspace's count of valid timetables, when it was last read."""
+    _last_valid: float
+    """The progress at which that count last rose."""
+
     def __init__(self, state: State, temperature: float, rng: np.random.Generator) -> None:
         """Begin at a valid timetable and at this temperature. `rng` seeds the moves."""
-        self._rng, self._has_given_up = rng, False
+        self._rng, self._stays_strict = rng, False
         # This counts each class's placements that the rooms' calendars allow.
         self._unplaceable_count = int((available_placement_counts(state.arrays) == 0).sum())
         self._begin(state, temperature, progress=0.0)
@@ -52,14 +58,17 @@ class Annealer:
 
     def best(self) -> Snapshot:
         """Return a copy of the best valid timetable so far."""
-        return Snapshot(*self.best_standing, self._work.best_placements.copy(), self._work.best_enrolled.copy())
+        return Snapshot(
+            *self.best_standing, self._work.best_placements.copy(), self._work.best_enrolled.copy()
+        )
 
     def arguments(self, steps: int, temperature: float, progress: float) -> tuple[Any, ...]:
-        """Return the arguments of the next call of `steps.anneal`, after turning strict or tolerant if due."""
+        """Turn strict or tolerant if that is due, and return the arguments of the next `steps.anneal`."""
         valid_sweeps = int(self._work.status[0]["valid_sweeps"])
         if valid_sweeps > self._valid_sweeps:
             self._valid_sweeps, self._last_valid = valid_sweeps, progress
-        self._has_given_up |= progress - self._last_valid > min(max(1 - progress, _LEAST_PATIENCE), _MOST_PATIENCE)
+        patience = min(max(1 - progress, _LEAST_PATIENCE), _MOST_PATIENCE)
+        self._stays_strict |= progress - self._last_valid > patience or progress >= _STRICT_SHARE
         if self._is_strict != self._must_be_strict(self.best_standing):
             self._begin(State.from_snapshot(self._state.term, self.best()), temperature, progress)
         lateness = (progress - self._last_valid) / _OVERDUE_SHARE
@@ -68,13 +77,23 @@ class Annealer:
             tolerance = 0.0
         growth = min(_GROWTH * 2 ** max(0.0, lateness - 1), _MOST_GROWTH)
         arrays, partial, courses, sectioning = self._state.all_arrays
-        return arrays, partial, courses, for_annealing(sectioning), self._work, steps, temperature, tolerance, growth
+        return (
+            arrays,
+            partial,
+            courses,
+            for_annealing(sectioning),
+            self._work,
+            steps,
+            temperature,
+            tolerance,
+            growth,
+        )
 
     def follow(self, leader: "Annealer", temperature: float, progress: float) -> None:
         """Continue from the best timetable of another annealer of the same term, with the weights it has."""
         if leader is self:
             return
-        self._has_given_up = leader._has_given_up
+        self._stays_strict = leader._stays_strict
         self._begin(State.from_snapshot(self._state.term, leader.best()), temperature, progress)
         if self._is_strict == leader._is_strict:
             own, theirs = self._work, leader._work
@@ -82,7 +101,7 @@ class Annealer:
             own.classes["room_weight"] = theirs.classes["room_weight"]
 
     def _must_be_strict(self, standing: tuple[int, int]) -> bool:
-        return self._has_given_up or standing[0] > self._unplaceable_count
+        return self._stays_strict or standing[0] > self._unplaceable_count
 
     def _begin(self, state: State, temperature: float, progress: float) -> None:
         self._state, self._is_strict = state, self._must_be_strict(state.standing)

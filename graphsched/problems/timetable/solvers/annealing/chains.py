@@ -1,22 +1,23 @@
 """The annealing's move of classes: an ejection chain, which may take students along.
 
-One class, the *leader*, takes a new placement. If that costs too much, the classes that it is in conflict with
-are *ejected* (unplaced). Each takes its best placement in turn, and may eject others. A single move, a swap,
-a cycle, and the move of a whole series that shares an hour or a room are all such chains. See Glover,
+One class, the *leader*, takes a new placement. If that costs too much, the classes that it is in conflict
+with are *ejected* (unplaced). Each takes its best placement in turn, and may eject others. A single move, a
+swap, a cycle, and the move of a whole series that shares an hour or a room are all such chains. See Glover,
 "Ejection chains, reference structures and alternating path methods for traveling salesman problems" (1996).
 
-The move draws its limit first: the old energy plus an exponential variable whose mean is the temperature. That
-is the Metropolis rule, and knowing the limit in advance lets a hopeless chain end early. The *energy* is the
-objective, plus the weights of the broken hard rules, plus UNPLACED_ENERGY for each unplaced class.
+The move draws its limit first: the old energy plus an exponential variable whose mean is the temperature.
+That is the Metropolis rule, and knowing the limit in advance lets a hopeless chain end early. The *energy* is
+the objective, plus the weights of the broken hard rules, plus UNPLACED_ENERGY for each unplaced class.
 
 A *hopeful* chain takes it that sectioning will remove its classes' *avoidable* conflicts, which are those of
 students who could take another class. At its end, `resection_for_chain` tries to make that true.
 
 `arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays.
-`set_placement` places or unplaces a class and returns the change in energy. When placing, it lists the classes
-in conflict in `work.conflicts`, each with the energy that its ejection would save as its `relief`. A class's
-*links* are its pair rules that do more than forbid a clash, such as SameRoom. They are its rows of `rules`
-from `first_time_rule` up to `end_rule`. A class of the chain has the move's number as its `last_move`.
+`set_placement` places or unplaces a class and returns the change in energy. When placing, it lists the
+classes in conflict in `work.conflicts`, each with the energy that its ejection would save as its `relief`. A
+class's *links* are its pair rules that do more than forbid a clash, such as SameRoom. They are its rows of
+`rules` from `first_time_rule` up to `end_rule`. A class of the chain has the move's number as its
+`last_move`.
 """
 
 import numpy as np
@@ -71,7 +72,7 @@ def _all_options(class_info: np.record) -> Options:
 def _leader_options(
     arrays: InstanceArrays, partial: PartialTimetable, class_info: np.record, kept: np.record, slack: float
 ) -> Options:
-    """Draw a time, a room or both for a leader. Left to choose, it would never take a place that is in use."""
+    """Draw a time, a room or both for a leader. Left to choose, it would avoid places that are in use."""
     every = _all_options(class_info)
     for _ in range(_DRAWS):
         time = every.first_time + random_index(partial, class_info.time_option_count)
@@ -92,10 +93,16 @@ def _leader_options(
 
 
 @inline
-def _append(partial: PartialTimetable, work: Workspace, length: int, class_index: int, must_move: bool) -> None:
+def _append(
+    partial: PartialTimetable, work: Workspace, length: int, class_index: int, must_move: bool
+) -> None:
     """Write a class to the end of the chain. Its energy is added to `expected` when it is unplaced."""
     link = work.chain[length]
-    link.class_index, link.must_move, link.expected = class_index, must_move, -work.classes[class_index].relief
+    link.class_index, link.must_move, link.expected = (
+        class_index,
+        must_move,
+        -work.classes[class_index].relief,
+    )
     partial.classes[class_index].last_move = partial.counters[0].move_number
 
 
@@ -118,7 +125,7 @@ def _eject_linked(
             and _can_eject(partial, work, other)
             and breaks_pair_rule(arrays, class_info, rule_index, own, partial.classes[other])
         ):
-            _append(partial, work, length, other, np.bool_(False))
+            _append(partial, work, length, other, False)
             length, relief = length + 1, relief + work.classes[other].relief
     return length, relief
 
@@ -150,10 +157,15 @@ def _eject_conflicts(
     """
     class_index = work.chain[position].class_index
     link_count = arrays.classes[class_index].end_rule - arrays.classes[class_index].first_time_rule
-    if excess > 0 and ejections >= 0 and link_count and random_uniform(partial) * link_count < work.knobs[15]:
+    if (
+        excess > 0
+        and ejections >= 0
+        and link_count
+        and random_uniform(partial) * link_count < _FOLLOWED_LINKS
+    ):
         length, relief = _eject_linked(arrays, partial, work, class_index, length)
         excess -= relief
-    is_clearing = position == 0 and excess > 0 and ejections >= work.knobs[16]
+    is_clearing = position == 0 and excess > 0 and ejections >= _CLEARING_EJECTIONS
     while (excess > 0 or is_clearing) and ejections > 0 and length < MAX_CHAIN_LENGTH:
         worst = _worst_conflict(partial, work)
         if worst < 0:
@@ -177,19 +189,21 @@ def _run_chain(
 ) -> tuple[int, bool]:
     """Run the chain whose leader is in `work.chain`. Return its length, and whether it came to its end.
 
-    `ejections` is how many classes may be ejected, not counting those with a broken link.
+    `ejections` is as in `try_chain`. If the leader was unplaced, the limit leaves room for one other class to
+    stay out.
     """
     counters, status = partial.counters[0], work.status[0]
     is_single = ejections < 0
     length, lifted, position = 1, 0, 0
-    # The classes of the chain that wait count as `promised`, and not as unplaced.
+    # `left_out` is the rise in the number of unplaced classes. Those that wait for their turn are not in it.
+    # What they are expected to cost is `promised`.
     left_out, promised = -int(not is_placed(partial.classes[work.chain[0].class_index])), 0.0
     while position < length:
         while lifted < length:
             link = work.chain[lifted]
             if is_placed(partial.classes[link.class_index]):
-                link.expected -= set_placement(arrays, partial, work, link.class_index, np.int64(UNPLACED), np.int64(UNPLACED))
-            link.expected *= work.knobs[1]
+                link.expected -= set_placement(arrays, partial, work, link.class_index, UNPLACED, UNPLACED)
+            link.expected *= _TRUST
             lifted, promised = lifted + 1, promised + link.expected
         link = work.chain[position]
         class_info, promised = arrays.classes[link.class_index], promised - link.expected
@@ -197,20 +211,24 @@ def _run_chain(
         options = _all_options(class_info)
         if position == 0 and not is_single:
             options = _leader_options(arrays, partial, class_info, work.classes[link.class_index], slack)
-        may_eject = ejections > 0 or (not is_single and class_info.first_time_rule < class_info.end_rule)
+        has_links = class_info.first_time_rule < class_info.end_rule
+        may_stay_out = position > 0 and slack >= UNPLACED_ENERGY
+        may_eject = ejections > 0 or (has_links and not is_single and not may_stay_out)
         bound = np.inf if may_eject else min(slack, UNPLACED_ENERGY)
         time_option, room_option = choose_placement(
             arrays, partial, work, link, options, length, temperature, bound
         )
         position += 1
         if time_option == UNPLACED:
-            if position == 1 or slack < UNPLACED_ENERGY:
+            if not may_stay_out:
                 return length, False
             left_out += 1
             continue
         set_placement(arrays, partial, work, link.class_index, time_option, room_option)
         excess = energy(counters, status, left_out) + promised - status.hope - limit
-        length, excess, ejections = _eject_conflicts(arrays, partial, work, position - 1, length, excess, ejections)
+        length, excess, ejections = _eject_conflicts(
+            arrays, partial, work, position - 1, length, excess, ejections
+        )
         if excess > 0:
             return lifted, False
     return length, True
@@ -260,15 +278,12 @@ def try_chain(
     status.penalty = status.hope = 0.0
     old_cost, old_unplaced, old_broken = counters.cost, counters.unplaced, status.broken
     limit = old_cost + random_exponential(partial, temperature)
-    _append(partial, work, np.int64(0), leader, np.bool_(True))
+    _append(partial, work, 0, leader, True)
     length, is_whole = _run_chain(arrays, partial, work, temperature, limit, ejections)
     cost_limit = limit - status.penalty - UNPLACED_ENERGY * (counters.unplaced - old_unplaced)
     if is_whole and is_hopeful and counters.cost > cost_limit:
-        work.knobs[20] += 1
         resection_for_chain(arrays, partial, courses, sectioning, work, length, cost_limit)
-        work.knobs[21] += counters.cost <= cost_limit
     if is_whole and counters.cost <= cost_limit:
-        work.knobs[22 + min(length - 1, 2)] += 1
         for position in range(length):
             keep_placement(arrays, partial, work, work.chain[position].class_index)
         if status.changed_count:

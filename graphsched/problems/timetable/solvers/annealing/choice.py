@@ -83,7 +83,7 @@ def _cost_times(
                 if rule_index < class_info.first_time_rule:
                     add_overlap_costs(costs[FIRM_ROW], times, time, amount, day_mask)
                 else:
-                    add_rule_costs(costs[FIRM_ROW], times, rule, time, amount, day_mask, np.bool_(True))
+                    add_rule_costs(costs[FIRM_ROW], times, rule, time, amount, day_mask, True)
     for position in range(chain_length if partial.classes[class_index].partner_count else 0):
         other = work.chain[position].class_index
         cost = arrays.student_weight * partial.shared_students[class_index, other]
@@ -154,7 +154,9 @@ def _room_load(
             other = work.chain[position].class_index
             kept, present = work.classes[other], partial.classes[other]
             if is_placed(kept) and arrays.room_options[kept.room_option].room == room:
-                load -= kept.room_weight * overlap(arrays.time_options[kept.time_option], time, arrays.day_mask)
+                load -= kept.room_weight * overlap(
+                    arrays.time_options[kept.time_option], time, arrays.day_mask
+                )
             load += kept.room_weight * ((present.room == room) & overlap(present, time, arrays.day_mask))
     return load
 
@@ -188,10 +190,13 @@ def choose_placement(
     room_costs, room_scores = work.option_costs[_ROOM_COST_ROW], work.option_costs[_ROOM_SCORE_ROW]
     noise = work.noise[random_index(partial, NOISE_OFFSETS) :]
     is_hopeful = work.status[0].is_hopeful
-    doubt = min(1.0, work.knobs[0] * temperature / arrays.student_weight) if is_hopeful else 1.0
+    doubt = min(1.0, _DOUBT * temperature / arrays.student_weight) if is_hopeful else 1.0
     best, best_score = (UNPLACED, UNPLACED), np.inf
     for time_index in range(options.end_time - options.first_time):
-        firm, avoidable = work.option_costs[FIRM_ROW, time_index], work.option_costs[AVOIDABLE_ROW, time_index]
+        firm, avoidable = (
+            work.option_costs[FIRM_ROW, time_index],
+            work.option_costs[AVOIDABLE_ROW, time_index],
+        )
         cost = firm if is_hopeful else firm + avoidable
         score = firm + doubt * avoidable - temperature * noise[time_index]
         if (cost + least_room_cost > bound) | (score + least_room_score >= best_score):

@@ -1,15 +1,15 @@
 """Places and unplaces one class, and counts exactly what that does to the energy.
 
-The *energy* is the objective, `counters.cost`, plus the weights of the broken hard rules, plus UNPLACED_ENERGY
-for each unplaced class. Only its change within one move matters, so `status.penalty` sums the weights from
-the start of that move. `status.broken` counts the broken hard rules.
+The *energy* is the objective, `counters.cost`, plus the weights of the broken hard rules, plus
+UNPLACED_ENERGY for each unplaced class. Only its change within one move matters, so `status.penalty` sums the
+weights from the start of that move. `status.broken` counts the broken hard rules.
 
 `arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays.
-`place` and `unplace` leave the cost alone. They keep each room's row of `occupants`, which holds the number of
-its classes and then those classes, and each group rule's *excess*, which is how far it is over its limit. A
-group rule is hard if its `penalty` is negative, and a pair rule if its `cost` is HARD_COST. A class's rows of
-`rules` are sorted: clash rules from `first_rule`, other rules on times from `first_time_rule`, and rules on
-rooms from `first_room_rule` up to `end_rule`. Its *partners* are the classes that share students with it.
+`place` and `unplace` leave the cost alone. They keep each room's row of `occupants`, which holds the number
+of its classes and then those classes, and each group rule's *excess*, which is how far it is over its limit.
+A group rule is hard if its `penalty` is negative, and a pair rule if its `cost` is HARD_COST. A class's rows
+of `rules` are sorted: clash rules from `first_rule`, other rules on times from `first_time_rule`, and rules
+on rooms from `first_room_rule` up to `end_rule`. Its *partners* are the classes that share students with it.
 An unsigned index spares Numba's test for a negative one.
 """
 
@@ -28,7 +28,11 @@ from graphsched.problems.timetable.mdp.costs.rule_kinds import SAME_ATTENDEES
 from graphsched.problems.timetable.mdp.costs.updates import place, unplace
 from graphsched.problems.timetable.mdp.partial_timetable import UNPLACED, PartialTimetable, is_placed
 from graphsched.problems.timetable.solvers.annealing.tables import conflict_row
-from graphsched.problems.timetable.solvers.annealing.workspace import AVOIDABLE_ROW, UNPLACED_ENERGY, Workspace
+from graphsched.problems.timetable.solvers.annealing.workspace import (
+    AVOIDABLE_ROW,
+    UNPLACED_ENERGY,
+    Workspace,
+)
 
 
 @inline
@@ -70,14 +74,16 @@ def _is_close(extent: tuple[int, int, int], other: np.record, least_gap: int, da
     """Return whether two times share a date and are less than `least_gap` slots apart."""
     dates, start, end = extent
     common = dates & other.dates
-    # All four must be negative. One test of their signs is one branch, which is rarely taken. Four tests would
-    # often be mispredicted, and this is the search's innermost loop.
+    # All four must be negative. One test of their signs is one branch, which is rarely taken. Four tests
+    # would often be mispredicted, and this is the search's innermost loop.
     too_near = (start - other.end - least_gap) & (other.start - end - least_gap)
     return (too_near & -(common & day_mask) & (day_mask - common)) < 0
 
 
 @inline
-def list_suspect_rules(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int) -> int:
+def list_suspect_rules(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int
+) -> int:
     """Write the pair rules that a placed class may be breaking to `work.listed`, and return their number."""
     class_info, own, count = arrays.classes[class_index], partial.classes[class_index], 0
     extent, travel = _extent(own), arrays.travel[own.room]
@@ -93,7 +99,9 @@ def list_suspect_rules(arrays: InstanceArrays, partial: PartialTimetable, work: 
 
 
 @inline
-def list_room_sharers(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int) -> int:
+def list_room_sharers(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int
+) -> int:
     """Write the classes that overlap a placed one in its room to `work.listed`, and return their number."""
     own, count = partial.classes[class_index], 0
     extent, occupants = _extent(own), partial.occupants[own.room]
@@ -160,7 +168,11 @@ def _count_pairs(
         partner = work.listed[position]
         conflicts = arrays.student_weight * partial.shared_students[class_index, partner]
         cost += conflicts
-        if sign > 0 and status.is_hopeful and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW:
+        if (
+            sign > 0
+            and status.is_hopeful
+            and conflict_row(work.classes, class_index, partner) == AVOIDABLE_ROW
+        ):
             status.hope += conflicts
         else:
             _note_conflict(work, partner, float(sign * conflicts))

@@ -6,9 +6,9 @@ conflict, even where they could all change to another class. Judged by itself, s
 
 A *request* is one student's wish for one course, and its *enrolments*, from `first_enrolment` up to
 `end_enrolment`, are its entries of `enrolled`. Those of all the student's requests run from
-`student_first_enrolment` up to `student_end_enrolment`. NO_CLASS is -1, so `>= 0` tests that there is a class.
-`seats` lists each class's enrolments, from its `first_seat` on. A conflict is *avoidable* if one of its classes
-has an alternative.
+`student_first_enrolment` up to `student_end_enrolment`. NO_CLASS is -1, so `>= 0` tests that there is a
+class. `seats` lists each class's enrolments, from its `first_seat` on. A conflict is *avoidable* if one of
+its classes has an alternative.
 
 `resection` gives a request with a conflict other classes, if need be in exchange with other students, and
 updates the objective, `counters.cost`. It leaves the requests that it has moved in the rows of
@@ -44,15 +44,11 @@ from graphsched.problems.timetable.solvers.annealing.workspace import (
 
 _HELD_CONFLICT_COST = 0.6
 """With this, a student prefers another conflict to the present one, even at the cost of an exchange."""
-_NEW_PAIR_COST = 0.02
-"""With this, students keep together. The fewer classes share students, the more times are free for each."""
 
 
 def for_annealing(sectioning: Sectioning) -> Sectioning:
     """Return the same arrays, with the settings that these moves need."""
-    return sectioning._replace(
-        counts_partners=False, held_conflict_cost=_HELD_CONFLICT_COST, new_pair_cost=_NEW_PAIR_COST
-    )
+    return sectioning._replace(counts_partners=False, held_conflict_cost=_HELD_CONFLICT_COST)
 
 
 @inline
@@ -122,7 +118,7 @@ def mend_conflict(
 def _list_clashes(
     arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, chain_length: int
 ) -> tuple[int, int]:
-    """Write the chain's pairs with avoidable conflicts to `work.clashes`. Count the pairs and the conflicts."""
+    """Write the chain's pairs with avoidable conflicts to `work.clashes`. Count pairs and conflicts."""
     pair_count = conflict_count = 0
     for link in work.chain[:chain_length]:
         class_index, own = link.class_index, partial.classes[link.class_index]
@@ -187,7 +183,9 @@ def resection_for_chain(
             pair.students, conflict_count = pair.students - 1, conflict_count - 1
             request_index = _next_request(partial, courses, sectioning, work, pair)
             if request_index >= 0:
-                status.chain_credit -= mend_conflict(arrays, partial, courses, sectioning, work, request_index, 0.0)
+                status.chain_credit -= mend_conflict(
+                    arrays, partial, courses, sectioning, work, request_index, 0.0
+                )
 
 
 @inline
@@ -209,7 +207,9 @@ def _count_student(
             count_shared_student(partial, sectioning.partner_position, first, second, change)
             if is_placed(partial.classes[second]):
                 span, time = time_span(arrays.classes[first]), partial.classes[second]
-                add_overlap_costs(work.time_costs[row, span], arrays.time_options[span], time, cost, arrays.day_mask)
+                add_overlap_costs(
+                    work.time_costs[row, span], arrays.time_options[span], time, cost, arrays.day_mask
+                )
 
 
 @hot

@@ -7,12 +7,12 @@ graph coloring", 1999). The tables only guide the choice of a placement. `energy
 `arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays.
 `work.time_costs` has a column for each time option. Its AVOIDABLE_ROW has the students' conflicts that
 sectioning might remove, and its FIRM_ROW the option's own cost, its pair rules on times and the other
-conflicts. `work.room_loads` sums, for each room and timeslot, the `room_weight` of the classes in the way. The
-dummy room stands for no room, and is never loaded.
+conflicts. `work.room_loads` sums, for each room and timeslot, the `room_weight` of the classes in the way.
+The dummy room stands for no room, and is never loaded.
 
-A class's rows of `rules` are sorted: clash rules, which only forbid an overlap, from `first_rule`; other rules
-on times from `first_time_rule`; and rules on rooms from `first_room_rule`. Its *partners* are the classes
-that share students with it.
+A class's rows of `rules` are sorted: clash rules, which only forbid an overlap, from `first_rule`; other
+rules on times from `first_time_rule`; and rules on rooms from `first_room_rule`. Its *partners* are the
+classes that share students with it.
 """
 
 import numpy as np
@@ -34,7 +34,7 @@ def add_rule_costs(
     day_mask: int,
     is_their_rule: bool,
 ) -> None:
-    """Add `amount` to the `costs` of those time `options` of a class that break a rule with a class at `time`.
+    """Add `amount` to the `costs` of a class's time `options` that break a rule with a class at `time`.
 
     `is_their_rule` says under which of the two the rule is listed, which matters for Precedence.
     """
@@ -61,7 +61,9 @@ def time_span(class_info: np.record) -> slice:
 @inline
 def conflict_row(classes: np.ndarray, class_index: int, other: int) -> int:
     """Return the row of `time_costs` for the students of two classes. `classes` is `Workspace.classes`."""
-    return AVOIDABLE_ROW if classes[class_index].has_alternative | classes[other].has_alternative else FIRM_ROW
+    return (
+        AVOIDABLE_ROW if classes[class_index].has_alternative | classes[other].has_alternative else FIRM_ROW
+    )
 
 
 @inline
@@ -95,7 +97,7 @@ def _update_time_costs(
             rule, amount = arrays.rules[rule_index], sign * work.rule_weights[rule_index]
             span = time_span(arrays.classes[rule.other])
             costs = work.time_costs[FIRM_ROW, span]
-            add_rule_costs(costs, arrays.time_options[span], rule, time, amount, arrays.day_mask, np.bool_(False))
+            add_rule_costs(costs, arrays.time_options[span], rule, time, amount, arrays.day_mask, False)
     # A class's `dates` are the union of those of its options.
     for rule_index in range(class_info.first_rule, class_info.first_time_rule):
         other_info = arrays.classes[arrays.rules[rule_index].other]
@@ -121,7 +123,9 @@ def add_room_load(arrays: InstanceArrays, work: Workspace, placement: np.record,
 
 
 @hot
-def keep_placement(arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int) -> None:
+def keep_placement(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int
+) -> None:
     """Make a class's present placement its kept one, and update the tables."""
     kept, present = work.classes[class_index], partial.classes[class_index]
     if kept.time_option != present.time_option:

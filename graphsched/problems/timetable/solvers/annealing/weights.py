@@ -2,12 +2,12 @@
 
 In a crowded term, the valid timetables are far apart. A weight that is too high keeps the search from getting
 from one to another, and one that is too low lets it stay where a rule is broken. What is right differs from
-rule to rule, so each has its own. It rises while the rule is broken (Morris, "The breakout method for escaping
-from local minima", 1993), and all fall while few are (Hutter, Tompkins and Hoos, "Scaling and probabilistic
-smoothing: efficient dynamic local search for SAT", 2002).
+rule to rule, so each has its own. It rises while the rule is broken (Morris, "The breakout method for
+escaping from local minima", 1993), and all fall while few are (Hutter, Tompkins and Hoos, "Scaling and
+probabilistic smoothing: efficient dynamic local search for SAT", 2002).
 
-`arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays. A pair
-rule is hard if its `cost` is HARD_COST. It is listed under both of its classes, and both entries of
+`arrays` holds the instance's tables, `partial` the timetable so far, and `work` the annealing's arrays. A
+pair rule is hard if its `cost` is HARD_COST. It is listed under both of its classes, and both entries of
 `rule_weights` change alike. A class's rules on rooms begin at `first_room_rule`, and are not in the table
 `time_costs`. Two classes that overlap in a room weigh the product of their `room_weight`s. A group rule is
 broken if it has an excess. The functions `list_...` write to `work.listed`, and return the number of entries.
@@ -18,7 +18,11 @@ import numpy as np
 from graphsched.core.compiled import inline
 from graphsched.problems.timetable.mdp.arrays import HARD_COST, InstanceArrays
 from graphsched.problems.timetable.mdp.partial_timetable import PartialTimetable, is_placed
-from graphsched.problems.timetable.solvers.annealing.energy import breaks_pair_rule, list_room_sharers, list_suspect_rules
+from graphsched.problems.timetable.solvers.annealing.energy import (
+    breaks_pair_rule,
+    list_room_sharers,
+    list_suspect_rules,
+)
 from graphsched.problems.timetable.solvers.annealing.tables import add_room_load, add_rule_costs, time_span
 from graphsched.problems.timetable.solvers.annealing.workspace import FIRM_ROW, STRICT_WEIGHT, Workspace
 
@@ -36,7 +40,11 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
     """Raise each broken hard rule's weight by a share, update the tables, and list the classes at fault."""
     status = work.status[0]
     for class_index in range(len(arrays.classes)):
-        class_info, own, kept = arrays.classes[class_index], partial.classes[class_index], work.classes[class_index]
+        class_info, own, kept = (
+            arrays.classes[class_index],
+            partial.classes[class_index],
+            work.classes[class_index],
+        )
         if not is_placed(own):
             continue
         is_at_fault = False
@@ -51,7 +59,7 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
                 if rule_index < class_info.first_room_rule:
                     span, time = time_span(class_info), arrays.time_options[other.time_option]
                     costs, options = work.time_costs[FIRM_ROW, span], arrays.time_options[span]
-                    add_rule_costs(costs, options, rule, time, rise, arrays.day_mask, np.bool_(True))
+                    add_rule_costs(costs, options, rule, time, rise, arrays.day_mask, True)
         if list_room_sharers(arrays, partial, work, class_index):
             rise = _rise(kept.room_weight, growth / 2, np.sqrt(STRICT_WEIGHT))
             kept.room_weight += rise
@@ -71,7 +79,7 @@ def raise_weights(arrays: InstanceArrays, partial: PartialTimetable, work: Works
 @inline
 def lower_weights(arrays: InstanceArrays, work: Workspace, sweeps: int, least: float) -> None:
     """Lower all weights for so many sweeps, but not below `least`. The tables must then be filled anew."""
-    factor = (1 - work.knobs[3]) ** float(sweeps)
+    factor = (1 - _DECAY) ** float(sweeps)
     for rule_index in range(len(arrays.rules)):
         if arrays.rules[rule_index].cost == HARD_COST:
             work.rule_weights[rule_index] = max(factor * work.rule_weights[rule_index], least)

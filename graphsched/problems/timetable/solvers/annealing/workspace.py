@@ -62,7 +62,8 @@ CLASH = record("smaller larger seat students")
 """Two classes that clash. `students` of those in both are yet to be found, below `seat` of the smaller."""
 
 STATUS = record(
-    "broken is_hopeful fault_count conflict_count changed_count steps best_unplaced best_cost valid_sweeps quiet_sweeps",
+    "broken is_hopeful fault_count conflict_count changed_count steps best_unplaced best_cost "
+    "valid_sweeps quiet_sweeps",
     "penalty hope chain_credit student_credit",
 )
 """The scalars.
@@ -73,8 +74,8 @@ STATUS = record(
   `changed_requests`.
 - steps: the number of steps so far. A *sweep* is one step for each movable class.
 - best_unplaced, best_cost: the standing of the best valid timetable.
-- valid_sweeps: the number of sweeps that ended with a valid timetable.
-- quiet_sweeps: those that ended with few broken rules, since the weights were last lowered.
+- valid_sweeps: the number of sweeps, and calls of the kernel, that ended with a valid timetable.
+- quiet_sweeps: the sweeps that ended with few broken rules, since the weights were last lowered.
 - penalty: what the present move has added to the weights of the broken rules.
 - hope: if it is hopeful, the cost of the avoidable conflicts of the classes that it has placed.
 - chain_credit, student_credit: how many attempts to move a student may yet be spent, within the moves of
@@ -94,7 +95,7 @@ class Workspace(NamedTuple):
     movable: np.ndarray
     """int64: the classes that a move may begin with."""
     flexible_requests: np.ndarray
-    """int64: the requests for courses that leave a choice of classes. It is empty if conflicts are free."""
+    """int64: the requests for courses that leave a choice of classes, or none if conflicts cost nothing."""
     timeslots: np.ndarray
     """uint32 [time options]: the timeslot of each. Unsigned indices spare Numba's test for negative ones."""
     overlap_offsets: np.ndarray
@@ -133,7 +134,6 @@ class Workspace(NamedTuple):
     """float64 [4, most options of a class]: scratch space for the choice of a placement."""
     room_moves: np.ndarray
     """int64 [rooms + 1]: the number of the last move that took a class out of each room, or put one in."""
-    knobs: np.ndarray
 
 
 def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Workspace:
@@ -150,7 +150,9 @@ def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Work
     classes["room_weight"] = np.sqrt(weight)
     status = np.zeros(1, STATUS)
     status["best_unplaced"], status["best_cost"] = state.standing
-    flexible_courses = [state.term.classes[index].course for index in np.flatnonzero(classes["has_alternative"])]
+    flexible_courses = [
+        state.term.classes[index].course for index in np.flatnonzero(classes["has_alternative"])
+    ]
     is_flexible = np.isin(courses.requests["course"], flexible_courses) & (arrays.student_weight > 0)
     overlap_offsets, overlapping = _overlaps_of(state.term)
     timeslot_count, room_count = len(overlap_offsets) - 1, len(arrays.travel)
@@ -181,7 +183,6 @@ def new_workspace(state: State, weight: float, rng: np.random.Generator) -> Work
         overlap_change=np.zeros(timeslot_count),
         option_costs=np.zeros((4, most_options)),
         room_moves=np.zeros(room_count, np.int64),
-        knobs=np.zeros(32),
     )
 
 
@@ -207,7 +208,9 @@ def _overlaps_of(term: Term) -> tuple[np.ndarray, np.ndarray]:
     arrays = arrays_of(term)
     _, first_options = np.unique(arrays.time_options["timeslot"], return_index=True)
     times, found = arrays.time_options[first_options], np.empty(len(first_options) + 1, np.uint32)
-    rows = [found[: _list_overlapping(times, slot, arrays.day_mask, found)].copy() for slot in range(len(times))]
+    rows = [
+        found[: _list_overlapping(times, slot, arrays.day_mask, found)].copy() for slot in range(len(times))
+    ]
     return offsets_of(map(len, rows)), np.concatenate([found[:0], *rows])
 
 
