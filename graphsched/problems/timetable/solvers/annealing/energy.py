@@ -24,9 +24,14 @@ from graphsched.problems.timetable.mdp.costs.pair_rules import (
     gap_between,
     share_date,
 )
-from graphsched.problems.timetable.mdp.costs.rule_kinds import SAME_ATTENDEES
+from graphsched.problems.timetable.mdp.costs.rule_kinds import MAX_DAYS, SAME_ATTENDEES
 from graphsched.problems.timetable.mdp.costs.updates import place, unplace
-from graphsched.problems.timetable.mdp.partial_timetable import UNPLACED, PartialTimetable, is_placed
+from graphsched.problems.timetable.mdp.partial_timetable import (
+    UNPLACED,
+    PartialTimetable,
+    is_placed,
+    random_index,
+)
 from graphsched.problems.timetable.solvers.annealing.tables import conflict_row
 from graphsched.problems.timetable.solvers.annealing.workspace import (
     AVOIDABLE_ROW,
@@ -195,6 +200,34 @@ def _count_groups(
             status.broken += sign
 
 
+@inline
+def _note_group_conflicts(
+    arrays: InstanceArrays, partial: PartialTimetable, work: Workspace, class_index: int
+) -> None:
+    """For each broken hard group rule of a placed class, blame a random other class whose ejection may help.
+
+    Those are the classes on the same date, or for MaxDays those on other days.
+    """
+    class_info, own = arrays.classes[class_index], partial.classes[class_index]
+    for entry in range(class_info.first_group, class_info.first_group + class_info.group_count):
+        group_index = arrays.class_groups[entry]
+        group, excess = arrays.groups[group_index], partial.group_excess[group_index]
+        if group.penalty >= 0 or not excess:
+            continue
+        blamed = count = 0
+        for member in arrays.group_members[group.first_member : group.first_member + group.member_count]:
+            dates = partial.classes[member].dates
+            if group.kind == MAX_DAYS:
+                may_help = (dates & ~own.dates & arrays.day_mask) != 0
+            else:
+                may_help = share_date(dates, own.dates, arrays.day_mask) and member != class_index
+            count += may_help
+            if may_help and random_index(partial, count) == 0:
+                blamed = member
+        if count:
+            _note_conflict(work, blamed, group_penalty(work.group_weights[group_index], excess))
+
+
 @hot
 def set_placement(
     arrays: InstanceArrays,
@@ -222,5 +255,7 @@ def set_placement(
     _count_pairs(arrays, partial, work, class_index, -1 if time_option == UNPLACED else 1)
     if time_option == UNPLACED:
         unplace(arrays, partial, class_index)
+    else:
+        _note_group_conflicts(arrays, partial, work, class_index)
     _count_groups(arrays, partial, work, class_info, 1)
     return counters.cost + status.penalty - before

@@ -84,7 +84,8 @@ def test_tolerant_moves_keep_the_checkers_cost_and_know_when_a_rule_is_broken(ki
         term, rng = tangle(seed, kind, classes=12, options=10), np.random.default_rng(seed)
         state = State(term, seed=seed)
         run(state, workspace(state, STRICT_WEIGHT), 200, 1.0)
-        work = workspace(state, 3.0)
+        placed = np.flatnonzero(state.partial.classes["time_option"] >= 0)
+        work = workspace(state, 3.0)._replace(movable=placed)
         for _ in range(8):
             run(state, work, int(rng.integers(1, 200)), float(rng.choice([0.1, 3, 30])), tolerance=2.0)
             report = report_on(term, state.snapshot())
@@ -139,23 +140,24 @@ def test_two_seminars_swap_times_together_with_their_students():
     assert totals == [(0, 5), (0, 0)]
 
 
-def one_day_term():
-    """Return a term with two classes that must share a day, and are cheaper on the second."""
+def one_day_term(count):
+    """Return a term whose classes must share a day, and are cheaper on the second."""
     classes = [
-        Class(str(index), index, 0, None, {Time(1, 4 * index, 2, 1): 3, Time(2, 4 * index, 2, 1): 0}, {0: 0})
-        for index in range(2)
+        Class(str(index), index, 0, None, {Time(1, 0, 2, 1): 3, Time(2, 0, 2, 1): 0}, {None: 0})
+        for index in range(count)
     ]
-    return one_room_term(classes, distributions=[Distribution("MaxDays", (1,), None, (0, 1))])
+    return one_room_term(classes, distributions=[Distribution("MaxDays", (1,), None, tuple(range(count)))])
 
 
 def test_a_hard_rule_is_broken_on_the_way_to_a_better_valid_timetable():
+    """No chain is long enough to move all 40 classes at once."""
     totals = []
     for weight, tolerance in ((STRICT_WEIGHT, 0.0), (100.0, 1.0)):
-        state = at_first_options(one_day_term())
+        state = at_first_options(one_day_term(40))
         work = workspace(state, weight)
-        run(state, work, 20_000, COLD, tolerance)
+        run(state, work, 100_000, COLD, tolerance)
         totals.append(report_on(state.term, best_of(work)).standing)
-    assert totals == [(0, 6), (0, 0)]
+    assert totals == [(0, 120), (0, 0)]
 
 
 def test_a_long_class_clears_its_time_of_ten_short_ones():
@@ -172,7 +174,7 @@ def test_a_long_class_clears_its_time_of_ten_short_ones():
 
 
 def test_an_annealer_that_stays_invalid_goes_back_to_its_best_timetable_and_turns_strict():
-    annealer = Annealer(at_first_options(one_day_term()), COLD, np.random.default_rng(0))
+    annealer = Annealer(at_first_options(one_day_term(40)), COLD, np.random.default_rng(0))
     *_, tolerance, growth = arguments = annealer.arguments(1, COLD, 0.0)
     assert tolerance > 0
     while not arguments[4].status["broken"][0]:  # One class moves, since the rule weighs only 10 * COLD.
@@ -182,5 +184,5 @@ def test_an_annealer_that_stays_invalid_goes_back_to_its_best_timetable_and_turn
     assert overdue_tolerance == 0
     assert overdue_growth > growth
     _, partial, _, _, work, *_ = annealer.arguments(0, COLD, 0.5)
-    assert (partial.counters["cost"][0], work.status["broken"][0]) == (6, 0)
+    assert (partial.counters["cost"][0], work.status["broken"][0]) == (120, 0)
     assert work.group_weights[0] == STRICT_WEIGHT
