@@ -30,7 +30,7 @@ from graphsched.problems.timetable.mdp.class_statistics import available_placeme
 from graphsched.problems.timetable.mdp.conversion import to_state, to_timetable
 from graphsched.problems.timetable.mdp.state import Snapshot, State
 from graphsched.problems.timetable.solution import Timetable
-from graphsched.problems.timetable.solvers.annealing.annealer import Annealer
+from graphsched.problems.timetable.solvers.annealing.annealer import STRICT_SHARE, Annealer
 from graphsched.problems.timetable.solvers.annealing.steps import anneal
 from graphsched.problems.timetable.solvers.annealing.temperatures import temperature_range
 from graphsched.problems.timetable.solvers.baselines import random_timetable
@@ -52,6 +52,9 @@ _INITIAL_TIMETABLE_HEAT = 0.5
 _FULL_TIME_CLASSES = 200
 """From this many classes on, a search gets the whole of the default time limit."""
 _SHORTEST_TIME_LIMIT_S = 2.0
+
+_Start = tuple[np.ndarray, np.ndarray]
+"""The `placements` and the `enrolled` that a worker's annealing begins with."""
 
 
 def default_time_limit_s(term: Term, longest_s: float) -> float:
@@ -80,7 +83,7 @@ def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generato
     # 2**61 leaves room in an int64 for the workers' later seeds.
     first_seed = int(rng.integers(2**61))
     pacer = _Pacer(budget)
-    starts: list[Snapshot] = []
+    starts: list[_Start] = []
     for number in range(term.workers):
         if starts and pacer.spent() >= 1:
             break
@@ -91,8 +94,9 @@ def search(term: Term, start: Timetable, budget: Budget, rng: np.random.Generato
             # With 0 steps the kernel compiles now, while a signal has no work to lose and no thread runs.
             anneal(*Annealer(state, 1.0, rng).arguments(0, 1.0, 0.0))
         starts.append(_complete(state, pacer, _COMPLETION_SHARE / term.workers))
+        del state  # That of a large term takes a gigabyte.
     heat = _INITIAL_TIMETABLE_HEAT if start is term.initial else 1.0
-    best = _anneal(term, sorted(starts, key=lambda each: each.standing), pacer, heat, rng)
+    best = _anneal(term, starts, pacer, heat, rng)
     return replace(to_timetable(term, best, clock() - began_s), workers=len(starts))
 
 
@@ -100,16 +104,16 @@ class _Pacer:
     """Deals out the budget in batches, and counts their steps."""
 
     def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+        self.budget = budget
         self._steps_done = 0
 
     def spent(self) -> float:
         """Return the share of the budget that is used."""
-        return self._budget.spent(self._steps_done)
+        return self.budget.spent(self._steps_done)
 
     def batches(self, share: float) -> Iterator[tuple[int, float]]:
         """Use this share of what is left. Yield each batch's steps, and how much of that share has gone."""
-        iterations, first = self._budget.iterations, self.spent()
+        iterations, first = self.budget.iterations, self.spent()
         last = 1 - (1 - share) * (1 - first)
         timed_steps = _FIRST_BATCH_STEPS
         while (spent := self.spent()) < last:
@@ -130,7 +134,7 @@ def _show(unplaced: int, cost: int) -> None:
     PROGRESS.detail = f"{unplaced} unplaced, total {cost:,}"
 
 
-def _complete(state: State, pacer: _Pacer, share: float) -> Snapshot:
+def _complete(state: State, pacer: _Pacer, share: float) -> _Start:
     """Run the first phase, for at most this share of the budget that is left. Return its best timetable."""
     # `available_placement_counts` has each class's placements that the rooms' calendars allow.
     placeable = np.flatnonzero(available_placement_counts(state.arrays))
@@ -146,21 +150,21 @@ def _complete(state: State, pacer: _Pacer, share: float) -> Snapshot:
         )
         if fewest_unplaced <= unplaceable_count:
             break
-    if fewest_unplaced == start.unplaced:
-        return start
-    return State(state.term, best_placements, start.enrolled).snapshot()
+    return best_placements, start.enrolled
 
 
 def _anneal(
-    term: Term, starts: list[Snapshot], pacer: _Pacer, heat: float, rng: np.random.Generator
+    term: Term, starts: list[_Start], pacer: _Pacer, heat: float, rng: np.random.Generator
 ) -> Snapshot:
     """Run the second phase to the budget's end, with a thread for each start, and return the best timetable.
 
     `heat` says where the temperature starts, on a logarithmic scale from the last (0) to the first (1).
     """
+    began_s = clock()
+    states = sorted((State(term, *start) for start in starts), key=lambda state: state.standing)
+    rebuilding_s = clock() - began_s
     if pacer.spent() >= 1:
-        return starts[0]
-    states = [State.from_snapshot(term, start) for start in starts]
+        return states[0].snapshot()
     hottest, coldest = temperature_range(states[0])
     hottest = coldest * (hottest / coldest) ** heat
     annealers = [Annealer(state, hottest, rng) for state in states]
@@ -169,6 +173,8 @@ def _anneal(
     leader = annealers[0]
     with ThreadPoolExecutor(len(annealers)) as threads:
         for steps, progress in pacer.batches(1.0):
+            if progress >= STRICT_SHARE and pacer.budget.seconds_left < rebuilding_s:
+                break  # The annealers would now go back to their best timetables, which takes that long.
             _show(*leader.best_standing)
             temperature = hottest * (coldest / hottest) ** progress
             if synchronisations and progress >= synchronisations[0]:
