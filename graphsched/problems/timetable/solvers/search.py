@@ -30,7 +30,7 @@ from graphsched.problems.timetable.mdp.class_statistics import available_placeme
 from graphsched.problems.timetable.mdp.conversion import to_state, to_timetable
 from graphsched.problems.timetable.mdp.state import Snapshot, State
 from graphsched.problems.timetable.solution import Timetable
-from graphsched.problems.timetable.solvers.annealing.annealer import STRICT_SHARE, Annealer
+from graphsched.problems.timetable.solvers.annealing.annealer import Annealer
 from graphsched.problems.timetable.solvers.annealing.steps import anneal
 from graphsched.problems.timetable.solvers.annealing.temperatures import temperature_range
 from graphsched.problems.timetable.solvers.baselines import random_timetable
@@ -162,19 +162,22 @@ def _anneal(
     """
     began_s = clock()
     states = sorted((State(term, *start) for start in starts), key=lambda state: state.standing)
-    rebuilding_s = clock() - began_s
     if pacer.spent() >= 1:
         return states[0].snapshot()
     hottest, coldest = temperature_range(states[0])
     hottest = coldest * (hottest / coldest) ** heat
     annealers = [Annealer(state, hottest, rng) for state in states]
+    restart_s = clock() - began_s
     del states  # They are large, and an annealer may replace its own.
     synchronisations = list(_SYNCHRONISATION_SHARES) if len(starts) > 1 else []
     leader = annealers[0]
     with ThreadPoolExecutor(len(annealers)) as threads:
         for steps, progress in pacer.batches(1.0):
-            if progress >= STRICT_SHARE and pacer.budget.seconds_left < rebuilding_s:
-                break  # The annealers would now go back to their best timetables, which takes that long.
+            # A restart builds all arrays anew, which on a large term could overrun the time limit.
+            if pacer.budget.seconds_left < restart_s and any(
+                each.must_restart(progress) for each in annealers
+            ):
+                break
             _show(*leader.best_standing)
             temperature = hottest * (coldest / hottest) ** progress
             if synchronisations and progress >= synchronisations[0]:

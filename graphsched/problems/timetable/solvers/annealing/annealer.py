@@ -25,7 +25,7 @@ _FIRST_WEIGHT_FACTOR = 10.0
 """The first weight of a hard rule, over the temperature."""
 _TOLERANCE_PER_CLASS = 0.01
 """The first tolerance, over the number of movable classes."""
-_TOLERANT_SHARE, STRICT_SHARE = 0.92, 0.97
+_TOLERANT_SHARE, _STRICT_SHARE = 0.92, 0.97
 """The progress at which the tolerance reaches 0, and that at which the annealing turns strict in any case."""
 _GROWTH, _MOST_GROWTH = 0.1, 1.0
 """The share by which a broken rule's weight grows in a sweep over all classes: usually, and at most."""
@@ -62,14 +62,18 @@ class Annealer:
             *self.best_standing, self._work.best_placements.copy(), self._work.best_enrolled.copy()
         )
 
-    def arguments(self, steps: int, temperature: float, progress: float) -> tuple[Any, ...]:
-        """Turn strict or tolerant if that is due, and return the arguments of the next `steps.anneal`."""
+    def must_restart(self, progress: float) -> bool:
+        """Note the progress, and return whether to go back to the best timetable and change strictness."""
         valid_sweeps = int(self._work.status[0]["valid_sweeps"])
         if valid_sweeps > self._valid_sweeps:
             self._valid_sweeps, self._last_valid = valid_sweeps, progress
         patience = min(max(1 - progress, _LEAST_PATIENCE), _MOST_PATIENCE)
-        self._stays_strict |= progress - self._last_valid > patience or progress >= STRICT_SHARE
-        if self._is_strict != self._must_be_strict(self.best_standing):
+        self._stays_strict |= progress - self._last_valid > patience or progress >= _STRICT_SHARE
+        return self._is_strict != self._must_be_strict(self.best_standing)
+
+    def arguments(self, steps: int, temperature: float, progress: float) -> tuple[Any, ...]:
+        """Restart if that is due, and return the arguments of the next call of `steps.anneal`."""
+        if self.must_restart(progress):
             self._begin(State.from_snapshot(self._state.term, self.best()), temperature, progress)
         lateness = (progress - self._last_valid) / _OVERDUE_SHARE
         tolerance = _TOLERANCE_PER_CLASS * len(self._work.movable) * (1 - progress / _TOLERANT_SHARE)
