@@ -46,23 +46,24 @@ from graphsched.problems.timetable.plot import plot
 from graphsched.problems.timetable.solution import Timetable
 from graphsched.problems.timetable.solvers.baselines import BASELINES
 from graphsched.problems.timetable.solvers.reordering import RawReorderingEnv, ReorderingEnv
-from graphsched.problems.timetable.solvers.search import search
+from graphsched.problems.timetable.solvers.search import default_time_limit_s, search
 
 
-def _with_default_start(request: Request) -> Request:
-    """Have search start from greedy on a registrar's tables, unless the user asks for anything of the policy.
+_TABLES_TIME_LIMIT_S = 45.0
+"""The longest default search on a registrar's tables, with which the whole command takes under a minute."""
+
+
+def _with_defaults_for_tables(request: Request) -> Request:
+    """Fill in the time limit and the start of a search on a registrar's tables, where the user gave none.
 
     Tables give a class far more options than the policy was trained on. Its pass over them takes longer than
     greedy's, up to the whole time limit, and gives a dearer timetable.
     """
     term, settings = request.instance, request.settings
+    if request.time_limit_s is None and request.iterations is None:
+        request = replace(request, time_limit_s=default_time_limit_s(term, _TABLES_TIME_LIMIT_S))
     wants_policy = request.model_given or request.samples > 1 or request.beam
-    if (
-        term.tables is None
-        or term.initial is not None
-        or wants_policy
-        or "start" in settings.model_fields_set
-    ):
+    if term.initial is not None or wants_policy or "start" in settings.model_fields_set:
         return request
     note("on tables, search starts from greedy's timetable; --start policy uses the network's")
     return replace(request, settings=settings.model_copy(update={"start": "greedy"}))
@@ -177,8 +178,9 @@ class TimetableProblem(OrderedProblem[Term, Timetable]):
     def run_method(self, method: Method, request: Request) -> Answer:
         term = request.instance
         if not term.minimal_change:
-            is_search = method.name == "search"
-            return super().run_method(method, _with_default_start(request) if is_search else request)
+            if method.name == "search" and term.tables is not None:
+                request = _with_defaults_for_tables(request)
+            return super().run_method(method, request)
         if method.name != "search":
             cause = f"is for the method search, but {method.name} places every class anew"
             raise InputError(cause, None, "--minimal-change")

@@ -97,3 +97,19 @@ def test_search_starts_from_greedy_unless_the_policy_is_asked_for():
 
     assert solution() == solution(method="greedy") != solution(method="policy")
     assert solution(start="policy") == solution(model="timetable") != solution()
+
+
+@pytest.mark.parametrize(
+    ("source", "given_s", "limit_s"), [("term.xlsx", None, 2), ("term.xlsx", 90, 90), ("term.xml", None, 60)]
+)
+def test_only_tables_get_a_shorter_default_time(source, given_s, limit_s, monkeypatch):
+    graphsched.template("timetable", "term.xlsx")
+    graphsched.export("timetable", "term.xlsx", "term.xml")
+    budgets = []
+    monkeypatch.setattr("graphsched.methods.solver.clock", lambda: 0.0)
+    monkeypatch.setattr(
+        "graphsched.problems.timetable.problem.search",
+        lambda term, start, budget, rng: budgets.append(budget.seconds) or start,
+    )
+    graphsched.solve("timetable", source, start="greedy", time_limit=given_s)
+    assert budgets == [limit_s]
