@@ -48,7 +48,6 @@ from graphsched.problems.timetable.solvers.baselines import BASELINES
 from graphsched.problems.timetable.solvers.reordering import RawReorderingEnv, ReorderingEnv
 from graphsched.problems.timetable.solvers.search import default_time_limit_s, search
 
-
 _TABLES_TIME_LIMIT_S = 45.0
 """The longest default search on a registrar's tables, with which the whole command takes under a minute."""
 
