@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -54,6 +54,19 @@ class Report:
         return len(self.violations), np.inf if self.objective is None else self.objective
 
 
+class Replays(NamedTuple):
+    """What `Problem.simulate` returns."""
+
+    metrics: Mapping[str, Any]
+    """The summary of the runs by name: a number, or a mapping of numbers such as `mean`. Fit for JSON."""
+    samples: Mapping[str, np.ndarray]
+    """Each figure in each run, by name. One of them is the `objective`."""
+    details: Mapping[str, Any]
+    """How the runs were controlled. Fit for JSON."""
+    draw: Callable[[Any], None]
+    """Draws the runs on an empty matplotlib `Figure`."""
+
+
 class Problem(ABC, Generic[InstanceT, SolutionT]):
     """A kind of scheduling task. This is all that the networks, learners and commands know of it.
 
@@ -76,6 +89,8 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
     """The settings of `generate`. They become flags of that command, and a recipe's `generator` table."""
     env_settings: ClassVar[type[Settings]] = Settings
     """The settings of `env`. They become a recipe's `env` table, and are stored with the model."""
+    simulation_settings: ClassVar[type[Settings]] = Settings
+    """The settings of `simulate`. They become flags of that command."""
     recipe: ClassVar[Mapping[str, Any]] = {}
     """The defaults for training, with the keys of a recipe file. The key `sizes` is required."""
 
@@ -280,6 +295,23 @@ class Problem(ABC, Generic[InstanceT, SolutionT]):
             By default, the answer of `method.run(request)`.
         """
         return method.run(request)
+
+    def simulate(
+        self, method: Method, request: Request, plan: SolutionT | None, plan_path: Path | None, settings: Any
+    ) -> Replays:
+        """Replay a plan under uncertain inputs. A problem that overrides this has the command `simulate`.
+
+        Args:
+            method: The method that plans.
+            request: The instance, the seed and the method's settings.
+            plan: The user's solution, not yet checked, or None if the method is to find one.
+            plan_path: The file of that solution, for messages, or None.
+            settings: The values of `Problem.simulation_settings`.
+
+        Returns:
+            The runs and their summary.
+        """
+        raise NotImplementedError
 
     def for_output(self, instance: InstanceT, solution: SolutionT) -> SolutionT:
         """Add to a solution what its file shows of the instance, such as titles or dates.

@@ -40,7 +40,7 @@ class Host:
     curve: Curve
     """The carbon intensity that plans are made for. Second 0 of the curve is second 0 of the schedule."""
     actual_curve: Curve | None = None
-    """If `curve` is a forecast, the intensity that came true. Only a replay reads it."""
+    """If `curve` is a forecast, the intensity that came true. A plan reads at most its past."""
 
     def with_origin(self, time_s: float) -> "Host":
         """Return the same host on a time axis whose second 0 is `time_s` on this one."""
@@ -160,6 +160,8 @@ class Goal(Settings):
     """The coefficient of variation of each runtime that states none of its own, or None."""
     confidence: float | None = Field(default=None, gt=0, le=MAX_CONFIDENCE)
     """The share of replays that must meet the deadline. With None it is 0.95 if there is a runtime noise."""
+    correct_forecast: float | None = Field(default=None, gt=0)
+    """The half-life in seconds with which plans expect a forecast's latest error to fade, or None."""
 
     @property
     def required_share(self) -> float | None:

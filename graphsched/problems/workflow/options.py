@@ -70,6 +70,10 @@ class Options(Settings):
 
     cluster: Path | None = None
     """The hosts, VMs and carbon curves (TOML). Default: the file's own, or else a bundled cluster."""
+    runtimes: Path | None = None
+    """For Snakemake's job graph: a table of runtimes by job or by rule, or a folder of benchmark files."""
+    dag: Path | None = None
+    """For Nextflow's trace: the graph of its processes (DOT), from which the tasks' edges are inferred."""
     carbon_weight: float | None = Field(default=None, ge=0, le=1)
     """w in (1 - w) * makespan + w * carbon, each relative to the HEFT schedule's. Default 0.5."""
     objective: Literal["carbon", "energy"] | None = None
@@ -85,6 +89,8 @@ class Options(Settings):
     """A table of the tasks that have started: id, vm, start, and end if finished. They stay as they are."""
     now: SecondsOrMoment | None = None
     """The time of --progress, written like --deadline. No other task starts before it."""
+    correct_forecast: Annotated[float, BeforeValidator(_to_seconds_or_moment), Field(gt=0)] | None = None
+    """Add to each forecast its latest error, which fades with this half-life, such as 6h. Default off."""
     start: Moment | None = None
     """When the schedule starts, in place of the cluster's start. UTC unless it names a zone."""
     work_scale: float = Field(default=1.0, gt=0, le=1e12)

@@ -17,7 +17,7 @@ from graphsched.core.env import Env
 from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.method import Answer, Method, Request
-from graphsched.core.problem import Problem, Report
+from graphsched.core.problem import Problem, Replays, Report
 from graphsched.core.schema import Graph
 from graphsched.core.settings import Settings
 from graphsched.core.stopping.budget import Budget
@@ -25,11 +25,13 @@ from graphsched.problems.workflow.check import ObjectiveScales, check
 from graphsched.problems.workflow.execution.planning import run_method, with_on_time_share
 from graphsched.problems.workflow.execution.reading import read_with_progress
 from graphsched.problems.workflow.execution.remainder import Remainder
+from graphsched.problems.workflow.execution.simulation import SimulationSettings, simulate
 from graphsched.problems.workflow.formats.native import write_native
 from graphsched.problems.workflow.formats.solutions import read_schedule, write_schedule
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
 from graphsched.problems.workflow.guide import GuidedRawVectorEnv, GuidedVectorEnv
 from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.labels import with_labels
 from graphsched.problems.workflow.mdp.conversion import to_schedule, to_timing
 from graphsched.problems.workflow.mdp.env import EnvSettings
 from graphsched.problems.workflow.mdp.graph import SCHEMA, build_graph
@@ -85,6 +87,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     options = Options
     generator_settings = GeneratorSettings
     env_settings: ClassVar[type[Settings]] = EnvSettings
+    simulation_settings = SimulationSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         # With few VMs for many tasks, a small instance has the long queues of a large one.
         "sizes": ["30-100x4-16", "30-70x6-12", "100x3-7", "20-100x2-32"],
@@ -133,6 +136,9 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def read_solution(self, path: Path) -> Schedule:
         return read_schedule(path)
 
+    def for_output(self, instance: Instance, solution: Schedule) -> Schedule:
+        return with_labels(instance, solution)
+
     def write_solution(self, solution: Schedule, path: Path) -> None:
         write_schedule(solution, path)
 
@@ -149,6 +155,16 @@ class WorkflowProblem(Problem[Instance, Schedule]):
 
     def run_method(self, method: Method, request: Request) -> Answer:
         return run_method(method, request)
+
+    def simulate(
+        self,
+        method: Method,
+        request: Request,
+        plan: Schedule | None,
+        plan_path: Path | None,
+        settings: SimulationSettings,
+    ) -> Replays:
+        return simulate(method, request, plan, plan_path, settings)
 
     def bound(self, instance: Instance) -> float | None:
         if instance.progress:

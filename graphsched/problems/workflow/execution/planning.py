@@ -9,10 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphsched.core.errors import InputError, warn
+from graphsched.core.errors import InputError, note, warn
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.problem import Report
 from graphsched.io.tables import restore_names
+from graphsched.problems.workflow.execution.forecasts import with_corrected_forecasts
+from graphsched.problems.workflow.execution.noise import log_deviations
 from graphsched.problems.workflow.execution.remainder import Remainder
 from graphsched.problems.workflow.execution.replay import progress_of, task_costs
 from graphsched.problems.workflow.execution.safety import THOROUGH, Effort, Sample, safe_plan
@@ -28,10 +30,15 @@ def run_method(method: Method, request: Request) -> Answer:
     goal = instance.goal
     if goal.runtime_noise and goal.deadline is None:
         warn("--runtime-noise changes a plan only under --deadline; simulate shows what it does to one")
-    if instance.progress or goal.required_share is not None:
-        plan = plan_rest(method, request, Remainder(instance, progress_of(instance)))
-        return Answer(_schedule_of(instance, plan))
-    return method.run(request)
+    confidence = goal.required_share
+    if not (instance.progress or confidence or goal.correct_forecast):
+        return method.run(request)
+    progress = progress_of(instance)
+    plan = plan_rest(method, request, Remainder(with_corrected_forecasts(instance, progress.now_s), progress))
+    if confidence and Sample(instance, progress).on_time_share(plan) < confidence:
+        wanted = f"on time in {100 * confidence:g}% of replays"
+        note(f"{method.name} found no plan that is {wanted}; this is the safest that it found")
+    return Answer(_schedule_of(instance, plan))
 
 
 def plan_rest(method: Method, request: Request, remainder: Remainder, effort: Effort = THOROUGH) -> Timing:
@@ -53,7 +60,7 @@ def plan_rest(method: Method, request: Request, remainder: Remainder, effort: Ef
 
     if not len(remainder.tasks):
         return remainder.started
-    if instance.goal.required_share is None:
+    if instance.goal.required_share is None or not log_deviations(instance).any():
         return plan_for(instance.goal.deadline, request)
     return safe_plan(plan_for, Sample(instance, progress, effort), request, effort)
 
@@ -96,7 +103,7 @@ def with_on_time_share(instance: Instance, schedule: Schedule, report: Report) -
     if share >= confidence:
         return report
     shortfall = (
-        f"confidence: found no plan that is on time in {100 * confidence:g}% of replays; this one is in "
-        f"{share:.1%} of {sample.runs:,}"
+        f"confidence: the schedule is on time in {share:.1%} of {sample.runs:,} replays, "
+        f"not in {100 * confidence:g}%"
     )
     return replace(report, violations=(*report.violations, shortfall), shortfalls=report.shortfalls + 1)

@@ -156,10 +156,13 @@ class Replay:
         duration_s[:, started] = np.maximum(ran_s, is_running * duration_s[:, started])
         return duration_s
 
-    def times_s(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the starts and the ends under these factors. All three are [runs, tasks]."""
+    def times_s(self, factors: np.ndarray, waits: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Return the starts and the ends under these factors. All three are [runs, tasks].
+
+        Without `waits`, a task may start before its planned start.
+        """
         duration_s = self.durations_s(factors)
-        start_s = replay_starts_s(self._arrays, duration_s)
+        start_s = replay_starts_s(self._arrays if waits else self._waiting_at_most_until(0.0), duration_s)
         return start_s, start_s + duration_s
 
     def tails_s(self, factors: np.ndarray) -> np.ndarray:
@@ -179,10 +182,13 @@ class Replay:
 
     def advanced(self, latest_start_s: np.ndarray | float) -> Timing:
         """Return the plan in which no task waits past its latest start, unless the rules make it."""
-        plan = self.plan
-        release_s = np.maximum(self.instance.workflow.arrival_s, self.progress.now_s)
-        wanted_s = np.maximum(np.minimum(plan.start_s, latest_start_s), release_s)
-        arrays = self._arrays._replace(not_before_s=np.where(self._has_started, plan.start_s, wanted_s))
+        plan, arrays = self.plan, self._waiting_at_most_until(latest_start_s)
         duration_s = np.where(self._has_started, plan.end_s - plan.start_s, self._estimate_s)
         (start_s,) = replay_starts_s(arrays, duration_s[None])
         return Timing(plan.vm, start_s, np.where(self._has_started, plan.end_s, start_s + duration_s))
+
+    def _waiting_at_most_until(self, latest_start_s: np.ndarray | float) -> PlanArrays:
+        planned_s = self.plan.start_s
+        release_s = np.maximum(self.instance.workflow.arrival_s, self.progress.now_s)
+        wanted_s = np.maximum(np.minimum(planned_s, latest_start_s), release_s)
+        return self._arrays._replace(not_before_s=np.where(self._has_started, planned_s, wanted_s))

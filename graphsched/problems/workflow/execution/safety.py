@@ -182,8 +182,9 @@ def safe_plan(
     budget, trials, weights = request.budget(), _Trials(sample), effort.round_weights
     fastest_s = low_s = sample.progress.now_s
     target_s = high_s = sample.deadline_s
-    previous = None
+    previous, shortest_round_s = None, math.inf
     for number in range(len(weights)):
+        began_s = clock()
         try:
             plan = plan_for(target_s, _request_for_round(request, budget, weights, number))
         except Interrupted:
@@ -195,7 +196,8 @@ def safe_plan(
         previous, makespan_s, overrun_s = plan, plan.end_s.max(), trials.overrun_s(plan)
         if overrun_s > 0:
             trials.try_waiting_less(plan, budget)
-        is_out_of_time, is_missed = budget.seconds_left <= 0, is_later(makespan_s, target_s)
+        shortest_round_s = min(shortest_round_s, clock() - began_s)
+        is_out_of_time, is_missed = budget.seconds_left <= shortest_round_s, is_later(makespan_s, target_s)
         if stop_requested() or (is_out_of_time if trials.has_safe_plan else target_s <= fastest_s):
             break
         # A target that the method misses is too early, like one whose plan is safer than it need be.

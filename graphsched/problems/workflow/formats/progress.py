@@ -28,12 +28,21 @@ from graphsched.core.settings import FileFields
 from graphsched.io.documents import looks_like_json
 from graphsched.io.numerals import clean_numeral
 from graphsched.io.solution_tables import parse_json_solution
-from graphsched.io.tables import Table, has_columns, naming_unread_columns, parse_table, restore_names
+from graphsched.io.tables import (
+    Table,
+    has_columns,
+    header_key,
+    naming_unread_columns,
+    parse_table,
+    restore_names,
+)
 from graphsched.io.text import NumberCell, read_text
 from graphsched.io.times import is_stamp, parse_stamp, parse_zone, zone_named_in
 from graphsched.io.units import SECONDS, with_units
 from graphsched.problems.workflow.formats.solutions import FORMAT
 from graphsched.problems.workflow.instance import Cluster, Instance, Progress
+from graphsched.problems.workflow.labels import warn_of_edited_labels
+from graphsched.problems.workflow.solution import Label, Placement
 
 _ID_HEADERS = ("id", "task", "taskid", "jobid", "job", "name")
 _START_HEADERS = with_units(("start", "started", "starttime", "startedat"), SECONDS)
@@ -88,10 +97,12 @@ def read_progress(path: Path, instance: Instance, now_s: float) -> Progress:
     vms = restore_names(table.texts(vm_column), instance.vm_index, "VM")
     starts_s = _read_times_s(table, _START_HEADERS, instance.cluster, now_s)
     ends_s = _read_times_s(table, _END_HEADERS, instance.cluster, now_s)
-    table.skip(("host", "starttime", "endtime", "startutc", "endutc", *_COST_HEADERS))
+    table.skip(_COST_HEADERS)
+    rows = list(map(Placement, ids, vms, starts_s, ends_s))
+    warn_of_edited_labels(instance, rows, _read_labels(table))
 
     progress, places = Progress.nothing_started(len(instance.workflow.ids), now_s), {}
-    for row, (task_id, vm, start_s, end_s) in enumerate(zip(ids, vms, starts_s, ends_s, strict=True)):
+    for row, (task_id, vm, start_s, end_s, *_) in enumerate(rows):
         if task_id not in instance.task_index:
             raise table.error(row, id_column, unknown("task", task_id, instance.task_index))
         if (task := instance.task_index[task_id]) in places:
@@ -123,6 +134,16 @@ def _parse(path: Path) -> Table:
     values = ([getattr(record, name) for name in header] for record in records)
     rows = [[NumberCell(cell) if isinstance(cell, float) else cell or "" for cell in row] for row in values]
     return Table(path, header, rows, list(range(1, len(rows) + 1)), line_label="record")
+
+
+def _read_labels(table: Table) -> list[Label]:
+    """Return the hosts and clock times that only repeat other columns, as in a schedule's file."""
+    columns = [table.find([header_key(name)]) for name in Label._fields]
+    cells = [
+        [""] * len(table.rows) if column is None or column in table.usage.columns else table.texts(column)
+        for column in columns
+    ]
+    return list(map(Label, *cells))
 
 
 def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: float) -> list[float]:

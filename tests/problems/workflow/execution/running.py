@@ -9,7 +9,7 @@ from tests.problems.workflow.cases import shared_instance
 
 CLUSTER = """start = 2023-03-08T06:00:00Z
 hosts = [{name = "h", mips = 1000, idle_watts = 0, peak_watts = 3600, carbon = 100}]
-vms = [{name = "v", host = "h", mips = 1000}, {name = "w", host = "h", mips = 1000, memory_mb = 10}]"""
+vms = [{name = "w", host = "h", mips = 1000, memory_mb = 10}, {name = "v", host = "h", mips = 1000}]"""
 """A second of work takes 3,600 J and emits 0.1 g."""
 TASKS = "id,runtime,parents,memory (MB)\na,600,,0\nb,900,a,0\nc,300,a,20\nd,60,b;c,0\n"
 

@@ -74,7 +74,7 @@ def test_times_may_be_seconds_durations_or_dates(table, now, tasks, cluster, wri
         ("a", "v", 0, 700),
         ("b", "w", 700, 1600),
         ("c", "v", 1200, 1500),
-        ("d", "v", 1600, 1660),
+        ("d", "w", 1600, 1660),
     ]
     assert result.metrics["carbon_g"] == pytest.approx(0.1 * (700 + 900 + 300 + 60))
 
@@ -160,5 +160,5 @@ def test_a_cut_down_schedule_is_planned_again_and_checked(tasks, cluster, tmp_pa
     assert run("solve", "workflow", tasks, *flags, "--method", "heft", "--out", second) == 0
     assert "warning" not in capsys.readouterr().err
     assert run("check", "workflow", tasks, second, *flags, "--json") == 0
-    assert json.loads(capsys.readouterr().out)["metrics"]["makespan_s"] == 600 + 900 + 300 + 60
+    assert json.loads(capsys.readouterr().out)["metrics"]["makespan_s"] == 600 + 900 + 60
     assert run("check", "workflow", tasks, first, *flags[:-1], "30m") == 1

@@ -118,7 +118,7 @@ def read_g_per_kwh(table: Table, column: int, settings: CarbonSettings) -> list[
     header_unit = _header_unit(header, unit_is_set=settings.unit is not None) or _preamble_unit(table)
     values, sizes = table.numbers_with_units(column, G_PER_KWH, header_unit, usual=settings.unit or "")
     if not any(sizes):
-        sizes = [_unstated_size(table, column, values)] * len(values)
+        sizes = [_unstated_size(table, column, values, isinstance(settings, ForecastSettings))] * len(values)
     elif (set_size := settings.unit_g_per_kwh) and not any(
         math.isclose(size or 0, set_size) for size in sizes
     ):
@@ -153,7 +153,7 @@ def _preamble_unit(table: Table) -> str:
     return next(filter(g_per_kwh_of, table.preamble.splitlines()), "")
 
 
-def _unstated_size(table: Table, column: int, values: Sequence[float | None]) -> float:
+def _unstated_size(table: Table, column: int, values: Sequence[float | None], is_forecast: bool) -> float:
     """Return the size of the unit for a column that states none, and say what was assumed."""
     header = table.header[column]
     # A column of units that is understood has been applied, so one that has data is not understood.
@@ -170,7 +170,8 @@ def _unstated_size(table: Table, column: int, values: Sequence[float | None]) ->
     is_plausible = not 0 < peak < lowest and (is_watttime or peak < highest)
     # An unknown word in brackets may be a unit as well as a place.
     has_unknown_word = re.search(r"(?i)[(\[](?!direct|lca|life|actual|forecast)", header)
-    is_usual = is_watttime or (_USUALLY_G_PER_KWH.search(header_key(header)) and not has_unknown_word)
+    is_known_kind = is_forecast or _USUALLY_G_PER_KWH.search(header_key(header))
+    is_usual = is_watttime or (is_known_kind and not has_unknown_word)
     report = note if is_usual and is_plausible else warn
     assumed = "lb/MWh, as WattTime gives it," if is_watttime else "g/kWh"
     report(f"{subject}, so {assumed} is assumed; the host's key unit sets another")

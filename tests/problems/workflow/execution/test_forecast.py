@@ -1,0 +1,125 @@
+"""Planning on a forecast, and paying the actual intensity."""
+
+import json
+
+import pytest
+
+import graphsched
+from graphsched import InputError
+
+ACTUAL, FORECAST = (300, 100, 200, 400), (500, 400, 50, 400)
+
+
+def table(header, *columns):
+    rows = (
+        f"2023-03-08T0{hour}:00Z," + ",".join(map(str, row))
+        for hour, row in enumerate(zip(*columns, strict=True))
+    )
+    return "\n".join([f"time,{header}", *rows])
+
+
+@pytest.fixture
+def read(write):
+    """Reads a task of one hour and 1 kWh, on a host with these keys."""
+
+    def read(keys, start="2023-03-08T00:00Z", **options):
+        host = f'name = "h", mips = 1000, idle_watts = 0, peak_watts = 1000, {keys}'
+        cluster = write(
+            "cluster.toml", f'hosts = [{{{host}}}]\nvms = [{{name = "v", host = "h", mips = 1000}}]'
+        )
+        tasks = write("tasks.csv", "id,runtime,parents\na,3600,\n")
+        return graphsched.read("workflow", tasks, cluster=cluster, start=start, **options)
+
+    return read
+
+
+UK = [
+    {"from": f"2023-03-08T0{hour}:00Z", "intensity": {"actual": actual, "forecast": forecast}}
+    for hour, (actual, forecast) in enumerate(zip(ACTUAL, FORECAST, strict=True))
+]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'carbon = "both.csv", forecast_column = "predicted intensity"',
+        'carbon = "both.csv", forecast = "both.csv", intensity_column = "co2"',
+        'carbon = "actual.csv", forecast = "forecast.csv"',
+        'carbon = "actual.csv", forecast = "both.csv", forecast_column = "predicted"',
+        f'carbon = "actual.csv", forecast = {[*FORECAST] * 6}',
+        'carbon = "uk.json", forecast_column = "forecast"',
+    ],
+)
+def test_a_plan_is_made_for_the_forecast_and_charged_at_the_actual(keys, read, write):
+    write("both.csv", table("co2 (g/kWh),predicted intensity", ACTUAL, FORECAST))
+    write("actual.csv", table("intensity", ACTUAL))
+    write("forecast.csv", table("intensity", FORECAST))
+    write("uk.json", json.dumps({"data": UK}))
+    instance = read(keys, deadline="4h")
+    result = graphsched.solve("workflow", instance, method="green-heft")
+    assert (result.solution.tasks[0].start, result.metrics["carbon_g"]) == (7200, 50)
+    assert graphsched.simulate("workflow", instance, result).metrics["carbon_g"]["mean"] == 200
+    later = {"start": "2023-03-08T01:00Z", "method": "heft"}
+    assert graphsched.solve("workflow", instance, **later).metrics["carbon_g"] == 400
+    assert graphsched.simulate("workflow", instance, **later).metrics["carbon_g"]["mean"] == 100
+
+
+def test_each_series_must_cover_only_what_it_is_used_for(read, write):
+    write("long.csv", table("intensity", ACTUAL))
+    write("short.csv", table("intensity", FORECAST[:2]))
+    keys = {"start": "2023-03-08T02:00Z", "method": "heft"}
+    with pytest.raises(
+        InputError, match=r"short\.csv: the carbon forecast of host 'h' covers .* to 2023-03-08 02:00"
+    ):
+        graphsched.solve("workflow", read('carbon = "long.csv", forecast = "short.csv"'), **keys)
+    instance = read('carbon = "short.csv", forecast = "long.csv"')
+    assert graphsched.solve("workflow", instance, **keys).feasible
+    with pytest.raises(InputError, match=r"short\.csv: the carbon data of host 'h' covers"):
+        graphsched.simulate("workflow", instance, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('carbon = "one.csv", forecast_column = "guess"', "'guess' .*forecast_column"),
+        ('carbon = "one.csv", forecast_column = "intensity"', "no actual intensity beside the forecast"),
+        ('carbon = "one.csv", forecast = "one.csv"', "are both 'intensity'"),
+        ('carbon = 5, forecast_column = "forecast"', "its carbon must be the path of a file"),
+        ('carbon = 5, forecast = "none.csv"', "its forecast file .* does not exist"),
+        ("carbon = 5, forecast = [1, 2]", "forecast: has 2 numbers"),
+        ('carbon = 5, forecast = "issues.csv"', "has forecasts that overlap"),
+    ],
+)
+def test_a_forecast_that_cannot_be_used_is_refused(keys, message, read, write):
+    write("one.csv", table("intensity", ACTUAL))
+    write("issues.csv", table("intensity", range(9)) + "\n" + table("intensity", range(10, 19)))
+    with pytest.raises(InputError, match=message):
+        read(keys)
+
+
+@pytest.mark.parametrize(
+    ("region", "actual", "forecast"),
+    [("CISO", 162.35, 176.11), ("DE", 334.8, 289.74), ("ERCO", 368.18, 367.39)],
+)
+def test_the_real_forecasts_are_read(region, actual, forecast, read, data):
+    path = data / "forecast" / f"{region}_2021_forecast.csv"
+    keys = f'carbon = "{path}", forecast_column = "carbon_from_src_forecasts"'
+    (host,) = read(keys, start="2021-07-01").cluster.hosts
+    assert (host.actual_curve.values[0], host.curve.values[0]) == (actual, forecast)
+    assert host.curve.times_s[[0, -1]].tolist() == [0, 62 * 86_400]
+
+
+def test_a_corrected_forecast_follows_the_errors_that_are_over_and_no_others(read, write):
+    # From 01:00 on the grid is 300 dirtier than forecast, which the hour from 02:00 is the first to know.
+    write("both.csv", table("intensity,forecast", (500, 800, 400, 150), (500, 500, 100, 150)))
+    instance = read('carbon = "both.csv", forecast_column = "forecast"', deadline="4h")
+    keys = {"method": "green-heft", "correct_forecast": "1h"}
+    for now, start_h in (("0h", 2), ("1h", 2), ("2h", 3)):  # At 02:00: 100 + 300 / 2 against 150 + 300 / 4.
+        assert (
+            graphsched.solve("workflow", instance, now=now, **keys).solution.tasks[0].start == start_h * 3600
+        )
+    for control, carbon_g in (("plan", 400), ("replan", 150)):
+        simulation = graphsched.simulate("workflow", instance, control=control, **keys)
+        assert simulation.metrics["carbon_g"]["mean"] == carbon_g
+    with pytest.raises(InputError, match="needs a host with a dated forecast"):
+        read("carbon = 5", correct_forecast="1h")
