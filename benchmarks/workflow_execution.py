@@ -14,6 +14,7 @@ import argparse
 import functools
 import itertools
 import tempfile
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -49,8 +50,8 @@ CORRECTIONS: dict[str, Correction] = {
         day + (actual - past)[-1, -1] * 0.85 ** np.arange(1, DAY_H + 1)
     ),
 }
-HOURLY = {f"planned again hourly, half-life {half_life}": half_life for half_life in ("3h", "6h", "12h")}
-"""The runs of `--control replan --correct-forecast`, which also know the errors during the day."""
+HOURLY = "plus the latest error, planned again hourly"
+"""The correction of `--control replan --correct-forecast 6h`, which also knows the errors during the day."""
 
 
 @functools.cache
@@ -139,23 +140,19 @@ def safety() -> None:
 def replanning_rows(name: str, has_cores: bool) -> Iterator[Row]:
     instances, replanned = cases(data_folder() / "cluster.toml", has_cores), {}
     for method in ("green-heft", "policy"):
-        keys = {"method": method, "model": model(), "runtime_noise": 0.5, "runs": 8}
-        fixed, again = (
-            [
-                graphsched.simulate("workflow", instance, control=control, seed=seed, **keys)
-                for seed, instance in enumerate(instances)
-            ]
-            for control in ("plan", "replan")
-        )
-        fixed_means, replanned[method] = (
-            np.array([each.objective for each in runs]) for runs in (fixed, again)
-        )
-        gain = replanned[method] - fixed_means
+        keys = {"method": method, "model": model(), "runtime_noise": 0.5, "runs": 5}
+        simulate = functools.partial(graphsched.simulate, "workflow", **keys)
+        fixed = np.array([simulate(instance, seed=seed).objective for seed, instance in enumerate(instances)])
+        began_s = time.process_time()
+        again = [simulate(instance, seed=seed, control="replan") for seed, instance in enumerate(instances)]
+        plans = sum(1 + each.runs * each.details["replans_per_run"] for each in again)
+        replan_ms = 1000 * (time.process_time() - began_s) / plans
+        replanned[method] = np.array([each.objective for each in again])
+        gain = replanned[method] - fixed
         against = (
             mean_with_interval(replanned[method] - replanned["green-heft"]) if method == "policy" else ""
         )
-        replan_ms = np.median([each.details["replan_ms"] for each in again])
-        means = float(fixed_means.mean()), float(replanned[method].mean())
+        means = float(fixed.mean()), float(replanned[method].mean())
         wins = f"{(gain < 0).sum()} of {len(gain)}"
         yield [name, method, *means, mean_with_interval(gain), wins, against, f"{replan_ms:.1f}"]
 
@@ -169,7 +166,7 @@ def replanning() -> None:
         "Difference",
         "Better in",
         "Less green-heft's",
-        "ms a plan",
+        "CPU ms a plan",
     ]
     print_markdown(header, (row for cluster in CLUSTERS.items() for row in replanning_rows(*cluster)))
 
@@ -211,8 +208,8 @@ def carbon_ratio(
     instance = graphsched.read(
         "workflow", instances[int(day[-2:]) % len(instances)], start=day, deadline="24h"
     )
-    if correction in HOURLY:
-        keys = {"control": "replan", "replan_every": MOST_TASKS, "correct_forecast": HOURLY[correction]}
+    if correction == HOURLY:
+        keys = {"control": "replan", "replan_every": MOST_TASKS, "correct_forecast": "6h"}
         ours = graphsched.simulate("workflow", instance, method=method, model=model(), **keys)
     else:
         plan = solve(planning_on(instance, CORRECTIONS[correction] if correction else None), method)
@@ -250,7 +247,7 @@ def corrections() -> None:
             yield f"{real / perfect:.0%}"
 
     header = ["Correction", *(f"{region}, {month}" for (month, _), region in columns)]
-    print_markdown(header, ([name, *shares(name)] for name in (*CORRECTIONS, *HOURLY)))
+    print_markdown(header, ([name, *shares(name)] for name in (*CORRECTIONS, HOURLY)))
 
 
 SUITES = {suite.__name__: suite for suite in (safety, replanning, forecasts, corrections)}

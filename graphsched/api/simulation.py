@@ -46,17 +46,7 @@ class Simulation:
     """Whether Ctrl-C or SIGTERM ended it early, so that it has only the runs up to then."""
 
     def plot(self, path: str | Path | None = None) -> Any:
-        """Draw the runs.
-
-        Args:
-            path: A file to save the picture in, or None. Its suffix gives the format: `.png`, `.svg`, `.pdf`.
-
-        Returns:
-            The matplotlib `Figure`.
-
-        Raises:
-            InputError: The format is unknown, or the file cannot be written or is an input.
-        """
+        """Draw the runs, and return the matplotlib `Figure`. `path` saves it, as in `Result.plot`."""
         if path is not None:
             require_output(Path(path))
         with drawing(path) as figure:

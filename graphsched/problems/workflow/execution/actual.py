@@ -89,7 +89,7 @@ def _durations_s(instance: Instance, second: Workflow, path: Path) -> np.ndarray
 def _read_trace(instance: Instance, path: Path) -> Workflow:
     """Return a workflow with the file's ids and work. Its edges and other figures do not count."""
     text = "" if os.path.isdir(path) else read_text(path)  # noqa: PTH112  Path.is_dir fails on too long a name.
-    runtimes = _read_table(text, path, instance)
+    runtimes: Workflow | DagBuilder | None = _read_table(text, path, instance)
     if runtimes is None and _is_snakemake_graph(source := Path(instance.workflow.source)):
         runtimes = instances.read_tasks(source, Options(runtimes=path))
     elif runtimes is None:

@@ -53,7 +53,7 @@ class _Load(NamedTuple):
     """[tasks]: when each task that has been started ends."""
     running: np.ndarray
     """int64 [VMs, slots]: the tasks that may still run, the one that ends first at the back."""
-    count: np.ndarray
+    task_count: np.ndarray
     """int64 [VMs]: the slots in use."""
     cores: np.ndarray
     """int64 [VMs]: the cores of those tasks."""
@@ -67,8 +67,8 @@ class _Load(NamedTuple):
 def _empty_load(plan: PlanArrays) -> _Load:
     tasks, vms = len(plan.vm), len(plan.vm_cores)
     running = np.empty((vms, min(plan.vm_cores.max(), tasks)), np.int64)
-    count, cores = np.zeros(vms, np.int64), np.zeros(vms, np.int64)
-    return _Load(np.zeros(tasks), running, count, cores, np.zeros(vms), np.zeros(vms))
+    task_count, cores = np.zeros(vms, np.int64), np.zeros(vms, np.int64)
+    return _Load(np.zeros(tasks), running, task_count, cores, np.zeros(vms), np.zeros(vms))
 
 
 @inline
@@ -80,14 +80,14 @@ def _earliest_start_s(plan: PlanArrays, load: _Load, task: int, duration_s: floa
         start_s = max(start_s, load.end_s[plan.parent[edge]] + plan.transfer_s[edge])
     while (
         duration_s > 0  # A task of zero duration occupies nothing.
-        and load.count[vm] > 0
+        and load.task_count[vm] > 0
         and (
             load.cores[vm] + plan.cores[task] > plan.vm_cores[vm]
             or load.memory_mb[vm] + plan.memory_mb[task] > plan.vm_memory_mb[vm] * (1 + _TOLERANCE)
         )
     ):
-        load.count[vm] -= 1
-        first_to_end = load.running[vm, load.count[vm]]
+        load.task_count[vm] -= 1
+        first_to_end = load.running[vm, load.task_count[vm]]
         load.cores[vm] -= plan.cores[first_to_end]
         load.memory_mb[vm] -= plan.memory_mb[first_to_end]
         start_s = max(start_s, load.end_s[first_to_end])
@@ -99,12 +99,12 @@ def _start(plan: PlanArrays, load: _Load, task: int, start_s: float, duration_s:
     vm = plan.vm[task]
     load.latest_start_s[vm], load.end_s[task] = start_s, start_s + duration_s
     if duration_s > 0:
-        slot = load.count[vm]
+        slot = load.task_count[vm]
         while slot > 0 and load.end_s[load.running[vm, slot - 1]] < load.end_s[task]:
             load.running[vm, slot] = load.running[vm, slot - 1]
             slot -= 1
         load.running[vm, slot] = task
-        load.count[vm] += 1
+        load.task_count[vm] += 1
         load.cores[vm] += plan.cores[task]
         load.memory_mb[vm] += plan.memory_mb[task]
 

@@ -1,9 +1,10 @@
 """Run a workflow while a method plans the unstarted tasks again: a rolling horizon.
 
 Between two plans the tasks keep the VMs and the order of the latest one. Only under a deadline do they wait
-for a new plan's starts, since no other goal lets a plan wait on purpose. The method is told only a `Progress`:
-the starts so far, and the ends of the tasks that have ended. It expects a running task to take the mean of
-its runtime, given that it has not ended yet.
+for a new plan's starts, since no other goal lets a plan wait on purpose.
+
+The method is told only a `Progress`: the starts so far, and the ends of the tasks that have ended. It expects
+a running task to take the mean of its runtime, given that it has not ended yet.
 
 A `Timing` has each task's `vm`, `start_s` and `end_s`. A factor is a task's real runtime over its estimate,
 and sigma is the standard deviation of its logarithm.

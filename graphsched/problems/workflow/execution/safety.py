@@ -182,31 +182,39 @@ def safe_plan(
     budget, trials, weights = request.budget(), _Trials(sample), effort.round_weights
     fastest_s = low_s = sample.progress.now_s
     target_s = high_s = sample.deadline_s
-    previous, shortest_round_s = None, math.inf
+    previous, shortest_round_s, has_tried_fastest = None, math.inf, False
     for number in range(len(weights)):
-        began_s = clock()
+        began_s, is_fastest = clock(), target_s <= fastest_s
+        has_tried_fastest |= is_fastest
         try:
             plan = plan_for(target_s, _request_for_round(request, budget, weights, number))
         except Interrupted:
             if trials.best is None:
                 raise
             break
-        if previous and trials.has_safe_plan and all(map(np.array_equal, plan, previous)):
-            break
+        is_repeated = previous is not None and all(map(np.array_equal, plan, previous))
         previous, makespan_s, overrun_s = plan, plan.end_s.max(), trials.overrun_s(plan)
-        if overrun_s > 0:
+        if overrun_s > 0 and not is_repeated:
             trials.try_waiting_less(plan, budget)
+
         shortest_round_s = min(shortest_round_s, clock() - began_s)
-        is_out_of_time, is_missed = budget.seconds_left <= shortest_round_s, is_later(makespan_s, target_s)
-        if stop_requested() or (is_out_of_time if trials.has_safe_plan else target_s <= fastest_s):
+        is_last = budget.seconds_left <= shortest_round_s or is_repeated
+        is_hopeless = is_fastest and is_later(makespan_s, sample.deadline_s)
+        may_stop = trials.has_safe_plan or has_tried_fastest
+        if stop_requested() or is_hopeless or (is_last and may_stop):
             break
+
         # A target that the method misses is too early, like one whose plan is safer than it need be.
-        low_s, high_s = (max(low_s, target_s), high_s) if overrun_s <= 0 or is_missed else (low_s, target_s)
+        is_missed = is_later(makespan_s, target_s)
+        if overrun_s <= 0 or is_missed:
+            low_s = max(low_s, makespan_s if is_fastest else target_s)
+        else:
+            high_s = target_s
         # Moving the whole plan by the overrun would make it just safe.
         target_s = makespan_s - overrun_s - _AIM_INSIDE * abs(overrun_s)
-        if not low_s < target_s < high_s:
-            target_s = (low_s + high_s) / 2
-        if not trials.has_safe_plan and (is_missed or is_out_of_time or number == len(weights) - 2):
+        if not may_stop and (is_missed or is_last or number == len(weights) - 2):
             target_s = fastest_s
+        elif not low_s < target_s < high_s:
+            target_s = (low_s + high_s) / 2
     assert trials.best is not None
     return trials.best

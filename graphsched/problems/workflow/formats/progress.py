@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 
-from graphsched.core.errors import InputError, note, unknown
+from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.settings import FileFields
 from graphsched.io.documents import looks_like_json
 from graphsched.io.numerals import clean_numeral
@@ -101,7 +101,8 @@ def read_progress(path: Path, instance: Instance, now_s: float) -> Progress:
     rows = list(map(Placement, ids, vms, starts_s, ends_s))
     warn_of_edited_labels(instance, rows, _read_labels(table))
 
-    progress, places = Progress.nothing_started(len(instance.workflow.ids), now_s), {}
+    progress = Progress.nothing_started(len(instance.workflow.ids), now_s)
+    places: dict[int, str] = {}
     for row, (task_id, vm, start_s, end_s, *_) in enumerate(rows):
         if task_id not in instance.task_index:
             raise table.error(row, id_column, unknown("task", task_id, instance.task_index))
@@ -152,8 +153,11 @@ def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: flo
     if column is None:
         return [math.nan] * len(table.rows)
     dated_s = {}
+    counts_days = _counts_days([cells[column] for cells in table.rows if cells[column]], cluster, now_s)
+    if counts_days:
+        warn(f"{table.path}: '{table.header[column]}' is read as dates and times, not as seconds")
     for row, cells in enumerate(table.rows):
-        if not _is_number(cells[column]) and is_stamp(cells[column]):
+        if (counts_days or not _is_number(cells[column])) and is_stamp(cells[column]):
             try:
                 zone = parse_zone(zone_named_in(table.header[column]) or "UTC")
                 dated_s[row] = _stamp_s(cells[column], zone, cluster, now_s)
@@ -171,10 +175,19 @@ def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: flo
 
 
 def _is_number(cell: str) -> bool:
-    """A plain number is seconds, though it could be a spreadsheet's count of days."""
     return (
         isinstance(cell, NumberCell) or clean_numeral(cell).replace(",", ".").replace(".", "", 1).isdecimal()
     )
+
+
+def _counts_days(cells: list[str], cluster: Cluster, now_s: float) -> bool:
+    """Say whether the cells are numbers that, as day counts or Unix times, all lie within the run."""
+    if not (cells and all(_is_number(cell) and is_stamp(cell) for cell in cells)):
+        return False
+    try:
+        return all(_stamp_s(cell, UTC, cluster, now_s) <= now_s for cell in cells)
+    except ValueError:
+        return False
 
 
 def _stamp_s(text: str, zone: tzinfo, cluster: Cluster, now_s: float) -> float:
@@ -201,7 +214,7 @@ def _estimate_s(instance: Instance, task: int, vm: int) -> float:
 def _clear_planned_ends(instance: Instance, progress: Progress, path: Path) -> None:
     """In a cut-down schedule, a running task still has the end that was planned for it."""
     running = 0
-    for task in np.flatnonzero(progress.vm >= 0):
+    for task in np.flatnonzero(progress.vm >= 0).tolist():
         end_s = progress.end_s[task]
         planned_s = progress.start_s[task] + _estimate_s(instance, task, progress.vm[task])
         if is_later(end_s, progress.now_s) and math.isclose(end_s, planned_s, rel_tol=1e-8, abs_tol=1e-5):

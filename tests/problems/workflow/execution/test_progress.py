@@ -54,6 +54,7 @@ def test_the_rest_waits_for_the_clean_hour_of_the_real_clock():
     assert result.solution.tasks[0].start == 5 * 3600
 
 
+@pytest.mark.filterwarnings("ignore:.*is read as dates and times")
 @pytest.mark.parametrize(
     "table",
     [
@@ -61,6 +62,7 @@ def test_the_rest_waits_for_the_clean_hour_of_the_real_clock():
         "Task;VM;Start (min);End (min)\na;v;0;11m 40s\nb;w;700 s;\nc;;;\n",
         HEADER + "a,v,2023-03-08T06:00Z,2023-03-08 07:11:40+01:00\nb,w,700,\n",
         "id,vm,start (CET),end (CET)\na,v,08/03/2023 07:00,08/03/2023 07:11:40\nb,w,08/03/2023 07:11:40,\n",
+        HEADER + "a,v,44993.25,1678255900\nb,w,44993.258101852,\n",
         "id,vm,start,end,energy_j,carbon_g\na,v,0,700,1,1\nb,w,700,1600,1,1\n",
         '{"tasks": [{"id": "a", "vm": "v", "start": 0, "end": 700}, {"id": "b", "vm": "w", "start": 700}]}',
     ],
