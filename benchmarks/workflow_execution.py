@@ -20,12 +20,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from common import data_folder, print_markdown, real_workflows
 from scipy import stats
 
 import graphsched
+from graphsched.problems.workflow.execution.replay import Replay
 
 HOUR_S, DAY_H = 3600, 24
 MAKESPAN_S = 3 * HOUR_S
@@ -143,6 +145,11 @@ def replanning_rows(name: str, has_cores: bool) -> Iterator[Row]:
         keys = {"method": method, "model": model(), "runtime_noise": 0.5, "runs": 5}
         simulate = functools.partial(graphsched.simulate, "workflow", **keys)
         fixed = np.array([simulate(instance, seed=seed).objective for seed, instance in enumerate(instances)])
+        # The ablation: the plan's VMs and order, but no task waits for its planned start.
+        with mock.patch.object(Replay, "times_s", functools.partialmethod(Replay.times_s, waits=False)):
+            early = np.mean(
+                [simulate(instance, seed=seed).objective for seed, instance in enumerate(instances)]
+            )
         began_s = time.process_time()
         again = [simulate(instance, seed=seed, control="replan") for seed, instance in enumerate(instances)]
         plans = sum(1 + each.runs * each.details["replans_per_run"] for each in again)
@@ -152,7 +159,7 @@ def replanning_rows(name: str, has_cores: bool) -> Iterator[Row]:
         against = (
             mean_with_interval(replanned[method] - replanned["green-heft"]) if method == "policy" else ""
         )
-        means = float(fixed.mean()), float(replanned[method].mean())
+        means = float(fixed.mean()), float(early), float(replanned[method].mean())
         wins = f"{(gain < 0).sum()} of {len(gain)}"
         yield [name, method, *means, mean_with_interval(gain), wins, against, f"{replan_ms:.1f}"]
 
@@ -162,6 +169,7 @@ def replanning() -> None:
         "Cluster",
         "Method",
         "Fixed",
+        "Starting early",
         "Replanned",
         "Difference",
         "Better in",
