@@ -14,6 +14,7 @@ exit_on_signals_if_command()
 from graphsched.api.environments import make_env
 from graphsched.api.evaluation import evaluate
 from graphsched.api.instances import export, inspect, read, template
+from graphsched.api.simulation import Simulation, simulate
 from graphsched.api.solving import Comparison, check, compare, pareto, solve
 from graphsched.api.studies import generate, load_dataset, study
 from graphsched.api.training import load_model, train
@@ -42,6 +43,7 @@ __all__ = [
     "InputWarning",
     "Report",
     "Result",
+    "Simulation",
     "Study",
     "check",
     "compare",
@@ -57,6 +59,7 @@ __all__ = [
     "register_encoder",
     "register_head",
     "register_learner",
+    "simulate",
     "solve",
     "study",
     "template",

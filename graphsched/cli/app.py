@@ -1,8 +1,8 @@
 """The `graphsched` command, built with Typer from the functions in `commands`.
 
-`with_flags` adds to a command one flag for each field of some settings classes. A problem has three such
-classes: `options` for reading an instance, `method_settings` for its methods, and `generator_settings` for
-its random instances.
+`with_flags` adds to a command one flag for each field of some settings classes. A problem has four such
+classes: `options` for reading an instance, `method_settings` for its methods, `simulation_settings` for
+its replays, and `generator_settings` for its random instances.
 """
 
 import signal
@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import typer
 
 from graphsched import __version__
-from graphsched.cli.commands import evaluation, solving, studies, templates, training
+from graphsched.cli.commands import evaluation, simulation, solving, studies, templates, training
 from graphsched.cli.exits import report_signal
 from graphsched.cli.flags import with_flags
 from graphsched.cli.messages import messages_to_stderr, print_to_stderr
@@ -59,6 +59,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         with_flags(solving.check, problem.options),
         with_flags(solving.inspect, problem.options),
         with_flags(solving.compare, *solve_flags),
+        with_flags(simulation.simulate, *solve_flags, problem.simulation_settings),
         with_flags(evaluation.evaluate, *solve_flags),
         with_flags(studies.generate, problem.generator_settings),
         templates.template,

@@ -38,7 +38,7 @@ from graphsched.core.extras import import_extra
 from graphsched.core.features import Feature, Features, Tier
 from graphsched.core.memo import per_instance
 from graphsched.core.method import Answer, Method, Request
-from graphsched.core.problem import Problem, Report
+from graphsched.core.problem import Problem, Replays, Report
 from graphsched.core.registry.learners import register_learner
 from graphsched.core.registry.networks import register_encoder, register_head
 from graphsched.core.registry.problems import get_problem, register
@@ -75,6 +75,7 @@ __all__ = [
     "Problem",
     "Relation",
     "RelationalEnv",
+    "Replays",
     "Report",
     "Request",
     "Role",

@@ -131,13 +131,10 @@ class Solver:
         # `suits` is a method's own test of that, such as whether a game has features for a model to read.
         return [name for name, method in self._methods.items() if method.suits(self.problem, instance)]
 
-    def __call__(self, instance: Any, name: str, label: str | None = None) -> Result:
-        """Solve the instance with the method of this name, and check it. `label` names the run's progress."""
-        method, began = self.require(name), clock()
-        if self._shared.iterations is not None and not method.honours_iterations:
-            warn(f"{name} does not count iterations, so --iterations has no effect on it")
-        PROGRESS.begin(label or name)
-        request = Request(
+    def request_for(self, instance: Any) -> Request:
+        """Return what a method is given to solve the instance. Its time counts from now."""
+        began = clock()
+        return Request(
             problem=self.problem,
             instance=instance,
             settings=self._settings,
@@ -150,6 +147,14 @@ class Solver:
             elapsed_s=lambda: clock() - began,
             **self._shared.model_dump(),
         )
+
+    def __call__(self, instance: Any, name: str, label: str | None = None) -> Result:
+        """Solve the instance with the method of this name, and check it. `label` names the run's progress."""
+        method = self.require(name)
+        if self._shared.iterations is not None and not method.honours_iterations:
+            warn(f"{name} does not count iterations, so --iterations has no effect on it")
+        PROGRESS.begin(label or name)
+        request = self.request_for(instance)
         solution, report = self.problem.run_method(method, request)
         seconds = request.elapsed_s()
         if interrupted := was_stopped():

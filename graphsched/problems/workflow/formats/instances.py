@@ -104,6 +104,11 @@ def read_instance(source: Any, options: Options) -> Instance:
     return Instance(_scale_work(workflow, options.work_scale), cluster, goal, *run_state)
 
 
+def read_tasks(path: Path, options: Options) -> Workflow | DagBuilder:
+    """Return only the tasks and edges of a file in any format: as a builder, if it states runtimes."""
+    return _read_file(path, options).workflow
+
+
 def _warn_of_unused_cores(workflow: Workflow, cluster: Cluster) -> None:
     if workflow.cores is not None and workflow.cores.max() > 1 and not cluster.has_cores:
         warn(

@@ -23,17 +23,26 @@ from typing import Any
 
 import numpy as np
 
-from graphsched.core.errors import InputError, note, unknown
+from graphsched.core.errors import InputError, note, unknown, warn
 from graphsched.core.settings import FileFields
 from graphsched.io.documents import looks_like_json
 from graphsched.io.numerals import clean_numeral
 from graphsched.io.solution_tables import parse_json_solution
-from graphsched.io.tables import Table, has_columns, naming_unread_columns, parse_table, restore_names
+from graphsched.io.tables import (
+    Table,
+    has_columns,
+    header_key,
+    naming_unread_columns,
+    parse_table,
+    restore_names,
+)
 from graphsched.io.text import NumberCell, read_text
 from graphsched.io.times import is_stamp, parse_stamp, parse_zone, zone_named_in
 from graphsched.io.units import SECONDS, with_units
 from graphsched.problems.workflow.formats.solutions import FORMAT
 from graphsched.problems.workflow.instance import Cluster, Instance, Progress
+from graphsched.problems.workflow.labels import warn_of_edited_labels
+from graphsched.problems.workflow.solution import Label, Placement
 
 _ID_HEADERS = ("id", "task", "taskid", "jobid", "job", "name")
 _START_HEADERS = with_units(("start", "started", "starttime", "startedat"), SECONDS)
@@ -88,10 +97,13 @@ def read_progress(path: Path, instance: Instance, now_s: float) -> Progress:
     vms = restore_names(table.texts(vm_column), instance.vm_index, "VM")
     starts_s = _read_times_s(table, _START_HEADERS, instance.cluster, now_s)
     ends_s = _read_times_s(table, _END_HEADERS, instance.cluster, now_s)
-    table.skip(("host", "starttime", "endtime", "startutc", "endutc", *_COST_HEADERS))
+    table.skip(_COST_HEADERS)
+    rows = list(map(Placement, ids, vms, starts_s, ends_s))
+    warn_of_edited_labels(instance, rows, _read_labels(table))
 
-    progress, places = Progress.nothing_started(len(instance.workflow.ids), now_s), {}
-    for row, (task_id, vm, start_s, end_s) in enumerate(zip(ids, vms, starts_s, ends_s, strict=True)):
+    progress = Progress.nothing_started(len(instance.workflow.ids), now_s)
+    places: dict[int, str] = {}
+    for row, (task_id, vm, start_s, end_s, *_) in enumerate(rows):
         if task_id not in instance.task_index:
             raise table.error(row, id_column, unknown("task", task_id, instance.task_index))
         if (task := instance.task_index[task_id]) in places:
@@ -125,14 +137,27 @@ def _parse(path: Path) -> Table:
     return Table(path, header, rows, list(range(1, len(rows) + 1)), line_label="record")
 
 
+def _read_labels(table: Table) -> list[Label]:
+    """Return the hosts and clock times that only repeat other columns, as in a schedule's file."""
+    columns = [table.find([header_key(name)]) for name in Label._fields]
+    cells = [
+        [""] * len(table.rows) if column is None or column in table.usage.columns else table.texts(column)
+        for column in columns
+    ]
+    return list(map(Label, *cells))
+
+
 def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: float) -> list[float]:
     """Return a column of times in seconds from the start, with NaN for a blank cell or an absent column."""
     column = table.find_optional(headers)
     if column is None:
         return [math.nan] * len(table.rows)
     dated_s = {}
+    counts_days = _counts_days([cells[column] for cells in table.rows if cells[column]], cluster, now_s)
+    if counts_days:
+        warn(f"{table.path}: '{table.header[column]}' is read as dates and times, not as seconds")
     for row, cells in enumerate(table.rows):
-        if not _is_number(cells[column]) and is_stamp(cells[column]):
+        if (counts_days or not _is_number(cells[column])) and is_stamp(cells[column]):
             try:
                 zone = parse_zone(zone_named_in(table.header[column]) or "UTC")
                 dated_s[row] = _stamp_s(cells[column], zone, cluster, now_s)
@@ -150,10 +175,19 @@ def _read_times_s(table: Table, headers: list[str], cluster: Cluster, now_s: flo
 
 
 def _is_number(cell: str) -> bool:
-    """A plain number is seconds, though it could be a spreadsheet's count of days."""
     return (
         isinstance(cell, NumberCell) or clean_numeral(cell).replace(",", ".").replace(".", "", 1).isdecimal()
     )
+
+
+def _counts_days(cells: list[str], cluster: Cluster, now_s: float) -> bool:
+    """Say whether the cells are numbers that, as day counts or Unix times, all lie within the run."""
+    if not (cells and all(_is_number(cell) and is_stamp(cell) for cell in cells)):
+        return False
+    try:
+        return all(_stamp_s(cell, UTC, cluster, now_s) <= now_s for cell in cells)
+    except ValueError:
+        return False
 
 
 def _stamp_s(text: str, zone: tzinfo, cluster: Cluster, now_s: float) -> float:
@@ -180,7 +214,7 @@ def _estimate_s(instance: Instance, task: int, vm: int) -> float:
 def _clear_planned_ends(instance: Instance, progress: Progress, path: Path) -> None:
     """In a cut-down schedule, a running task still has the end that was planned for it."""
     running = 0
-    for task in np.flatnonzero(progress.vm >= 0):
+    for task in np.flatnonzero(progress.vm >= 0).tolist():
         end_s = progress.end_s[task]
         planned_s = progress.start_s[task] + _estimate_s(instance, task, progress.vm[task])
         if is_later(end_s, progress.now_s) and math.isclose(end_s, planned_s, rel_tol=1e-8, abs_tol=1e-5):

@@ -54,6 +54,7 @@ def test_the_rest_waits_for_the_clean_hour_of_the_real_clock():
     assert result.solution.tasks[0].start == 5 * 3600
 
 
+@pytest.mark.filterwarnings("ignore:.*is read as dates and times")
 @pytest.mark.parametrize(
     "table",
     [
@@ -61,6 +62,7 @@ def test_the_rest_waits_for_the_clean_hour_of_the_real_clock():
         "Task;VM;Start (min);End (min)\na;v;0;11m 40s\nb;w;700 s;\nc;;;\n",
         HEADER + "a,v,2023-03-08T06:00Z,2023-03-08 07:11:40+01:00\nb,w,700,\n",
         "id,vm,start (CET),end (CET)\na,v,08/03/2023 07:00,08/03/2023 07:11:40\nb,w,08/03/2023 07:11:40,\n",
+        HEADER + "a,v,44993.25,1678255900\nb,w,44993.258101852,\n",
         "id,vm,start,end,energy_j,carbon_g\na,v,0,700,1,1\nb,w,700,1600,1,1\n",
         '{"tasks": [{"id": "a", "vm": "v", "start": 0, "end": 700}, {"id": "b", "vm": "w", "start": 700}]}',
     ],
@@ -74,7 +76,7 @@ def test_times_may_be_seconds_durations_or_dates(table, now, tasks, cluster, wri
         ("a", "v", 0, 700),
         ("b", "w", 700, 1600),
         ("c", "v", 1200, 1500),
-        ("d", "v", 1600, 1660),
+        ("d", "w", 1600, 1660),
     ]
     assert result.metrics["carbon_g"] == pytest.approx(0.1 * (700 + 900 + 300 + 60))
 
@@ -160,5 +162,5 @@ def test_a_cut_down_schedule_is_planned_again_and_checked(tasks, cluster, tmp_pa
     assert run("solve", "workflow", tasks, *flags, "--method", "heft", "--out", second) == 0
     assert "warning" not in capsys.readouterr().err
     assert run("check", "workflow", tasks, second, *flags, "--json") == 0
-    assert json.loads(capsys.readouterr().out)["metrics"]["makespan_s"] == 600 + 900 + 300 + 60
+    assert json.loads(capsys.readouterr().out)["metrics"]["makespan_s"] == 600 + 900 + 60
     assert run("check", "workflow", tasks, first, *flags[:-1], "30m") == 1
