@@ -31,6 +31,22 @@ def test_the_reference_preset(size, settings):
         assert not instance.goal.insertion
 
 
+@pytest.mark.parametrize("size", ["1x1", "3x2", "40x6"])
+def test_instances_with_cores_and_running_ones_have_the_size_asked_for_and_can_be_solved(size):
+    instances = graphsched.generate(
+        "workflow", size, 30, cores_share=0.5, running_share=0.5, deadline_share=0.3
+    )
+    assert {f"{len(each.workflow.ids)}x{len(each.cluster.vms)}" for each in instances} == {size}
+    assert {each.cluster.has_cores for each in instances} == {True, False}
+    assert {bool(each.reservations) for each in instances} == {True, False}
+    assert all(graphsched.solve("workflow", each, method="heft").feasible for each in instances)
+
+
+def test_a_seed_gives_the_instance_of_the_first_release():
+    (instance,) = graphsched.generate("workflow", "30x4", seed=3, vary_goal=True, deadline_share=1)
+    assert (instance.workflow.work_mi.sum(), instance.goal.deadline) == pytest.approx((7313565.0, 9581.779))
+
+
 def test_the_reference_recipe_trains_a_gin_on_the_relative_reward(tmp_path):
     path = bundled("train", "reference-workflow.toml")
     assert resolve(read_recipe(path)).generator["preset"] == "reference"

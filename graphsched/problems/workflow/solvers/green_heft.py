@@ -4,6 +4,7 @@ The footprint is carbon or, under the energy objective, energy. A *pass* takes t
 gives each the VM of least finish + price * footprint. There is a pass for each of 16 prices, for the 1, 2,
 ... cleanest hosts and, under a deadline, for each whole hour at which to start. A deadline of weeks has tens
 of thousands of passes, so the cleanest hours come first, and a pass is given up once it cannot win.
+A pass that leaves its dirtiest hosts unused stands for the passes without them too.
 
 In `InstanceArrays`, `duration_s` [tasks, VMs] is infinite where a task does not fit a VM, `host` [VMs] is
 each VM's host, and `kwh_per_mi` [hosts] is the energy of a unit of work. `mean_intensity` is a host's mean
@@ -66,7 +67,7 @@ class _Passes(NamedTuple):
     best: Timing
     """The best schedule so far."""
     best_score: np.ndarray
-    """[4]: the fields of its `Score`, and then its pass's start, by which the earliest wins a tie."""
+    """[5]: the fields of its `Score`, and its pass's start and number. The least of those wins a tie."""
 
 
 @hot
@@ -74,7 +75,8 @@ def _run_pass(
     arrays: InstanceArrays,
     state: State,
     order: np.ndarray,
-    is_host_allowed: np.ndarray,
+    host_rank: np.ndarray,
+    host_count: int,
     price: float,
     limit_s: float,
     least_footprint_per_mi: float,
@@ -82,8 +84,9 @@ def _run_pass(
 ) -> bool:
     """Place each task where finish + price * footprint is least, and return whether all were placed.
 
-    A task that fits no allowed host may use any host. The pass is given up past `limit_s`, or once its tasks'
-    footprints exceed the least possible by more than `spare_footprint` in all.
+    The hosts whose rank is below `host_count` are allowed, and a task that fits none of them may use any. The
+    pass is given up past `limit_s`, or once its tasks' footprints exceed the least possible by more than
+    `spare_footprint` in all.
     """
     for task in order:
         best_vm, best_start_s, best_score, best_footprint = -1, 0.0, np.inf, 0.0
@@ -92,7 +95,7 @@ def _run_pass(
                 # A VM is passed over if the task does not fit it, or if its end alone costs too much.
                 host = arrays.host[vm]
                 soonest_end_s = ready_on_host_s(state, task, host) + arrays.duration_s[task, vm]
-                if soonest_end_s < best_score and (use_any_host or is_host_allowed[host]):
+                if soonest_end_s < best_score and (use_any_host or host_rank[host] < host_count):
                     start_s = earliest_start_s(arrays, state, task, vm)
                     footprint = task_footprint(arrays, task, vm, start_s)
                     score = start_s + arrays.duration_s[task, vm] + price * footprint
@@ -101,7 +104,7 @@ def _run_pass(
             if best_vm >= 0:
                 break
         spare_footprint -= best_footprint - arrays.work_mi[task] * least_footprint_per_mi
-        if spare_footprint < 0 or place(arrays, state, task, best_vm, best_start_s) > limit_s:
+        if place(arrays, state, task, best_vm, best_start_s) > limit_s or spare_footprint < 0:
             return False
     return True
 
@@ -115,6 +118,26 @@ def _footprints_per_mi(arrays: InstanceArrays, start_times_s: np.ndarray, span_s
             intensity = mean_intensity(arrays.curves, host, start_s, start_s + span_s)
             footprint_per_mi[index, host] = arrays.kwh_per_mi[host] * intensity
     return footprint_per_mi
+
+
+@hot
+def _hosts_needed(arrays: InstanceArrays, timing: Timing, host_rank: np.ndarray) -> int:
+    """Return how many of the cleanest hosts it takes to include all on which a task is placed."""
+    needed = 0
+    for vm in timing.vm:
+        if vm >= 0:
+            needed = max(needed, host_rank[arrays.host[vm]] + 1)
+    return needed
+
+
+@hot
+def _keep_if_best(passes: _Passes, timing: Timing, score: Score, start_s: float, pass_number: float) -> None:
+    best = passes.best_score
+    sign = compare_scores(score, Score(best[0], best[1], best[2]))
+    if (sign, start_s, score.value, pass_number) < (0, best[3], best[1], best[4]):
+        best[0], best[1], best[2] = score
+        best[3], best[4] = start_s, pass_number
+        copy_timing(timing, passes.best)
 
 
 @kernel
@@ -131,25 +154,30 @@ def _try_starts(
     limit_s = max(objective.limit_s, heft.makespan_s)
     least_per_mi = passes.least_footprint_per_mi
     least_footprint = least_per_mi * arrays.work_mi.sum()
+    host_rank = np.zeros(len(arrays.kwh_per_mi), np.int64)
     for index, start_s in enumerate(start_times_s):
-        is_host_allowed = np.zeros(len(arrays.kwh_per_mi), np.bool_)
-        for host in cleanest_hosts[index]:
-            is_host_allowed[host] = True
-            for price in passes.prices:
+        for rank, host in enumerate(cleanest_hosts[index]):
+            host_rank[host] = rank
+        for price_index, price in enumerate(passes.prices):
+            hosts = cleanest_hosts.shape[1]
+            while hosts:
                 # Against a best that is on time, a pass loses if its footprint alone costs more.
                 spare = np.inf
                 if best_score[0] == 0 and objective.cost_per_footprint > 0:
                     spare = best_score[1] * (1 + _ROUNDING_MARGIN) / objective.cost_per_footprint
                     spare -= least_footprint
                 reset_state(arrays, state, start_s)  # Empty, and no task may start before `start_s`.
-                if _run_pass(arrays, state, heft.order, is_host_allowed, price, limit_s, least_per_mi, spare):
+                is_whole = _run_pass(
+                    arrays, state, heft.order, host_rank, hosts, price, limit_s, least_per_mi, spare
+                )
+                hosts = min(hosts, _hosts_needed(arrays, state.timing, host_rank))
+                if is_whole:
                     makespan_s, footprint = makespan_and_footprint(arrays, state.timing)
-                    score = score_of(objective, makespan_s, footprint)
-                    sign = compare_scores(score, Score(best_score[0], best_score[1], best_score[2]))
-                    if (sign, start_s, score.value) < (0, best_score[3], best_score[1]):
-                        best_score[0], best_score[1], best_score[2] = score
-                        best_score[3] = start_s
-                        copy_timing(state.timing, passes.best)
+                    number = float(hosts * len(passes.prices) + price_index)
+                    _keep_if_best(
+                        passes, state.timing, score_of(objective, makespan_s, footprint), start_s, number
+                    )
+                hosts -= 1
 
 
 def _last_start_s(arrays: InstanceArrays, heft: HeftResult, objective: LinearObjective) -> float:
@@ -191,7 +219,7 @@ def green_heft(instance: Instance, budget: Budget | None = None) -> Timing:
         prices=multiples * (heft.makespan_s / heft.footprint if heft.footprint else 0.0),
         least_footprint_per_mi=_least_footprint_per_mi(arrays, objective),
         best=duplicate_timing(heft.timing),
-        best_score=np.array([*score_of(objective, heft.makespan_s, heft.footprint), 0.0]),
+        best_score=np.array([*score_of(objective, heft.makespan_s, heft.footprint), 0.0, 0.0]),
     )
     start_times_s = np.arange(0.0, _last_start_s(arrays, heft, objective) + 1, HOUR_S)
     footprint_per_mi = _footprints_per_mi(arrays, start_times_s, heft.makespan_s)
