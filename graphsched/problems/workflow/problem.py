@@ -17,17 +17,21 @@ from graphsched.core.env import Env
 from graphsched.core.errors import InputError
 from graphsched.core.features import Tier
 from graphsched.core.method import Answer, Method, Request
-from graphsched.core.problem import Problem, Report
+from graphsched.core.problem import Problem, Replays, Report
 from graphsched.core.schema import Graph
 from graphsched.core.settings import Settings
 from graphsched.core.stopping.budget import Budget
 from graphsched.problems.workflow.check import ObjectiveScales, check
-from graphsched.problems.workflow.formats.instances import read_instance
+from graphsched.problems.workflow.execution.planning import run_method, with_on_time_share
+from graphsched.problems.workflow.execution.reading import read_with_progress
+from graphsched.problems.workflow.execution.remainder import Remainder
+from graphsched.problems.workflow.execution.simulation import SimulationSettings, simulate
 from graphsched.problems.workflow.formats.native import write_native
 from graphsched.problems.workflow.formats.solutions import read_schedule, write_schedule
 from graphsched.problems.workflow.generate import GeneratorSettings, generate
 from graphsched.problems.workflow.guide import GuidedRawVectorEnv, GuidedVectorEnv
 from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.labels import with_labels
 from graphsched.problems.workflow.mdp.conversion import to_schedule, to_timing
 from graphsched.problems.workflow.mdp.env import EnvSettings
 from graphsched.problems.workflow.mdp.graph import SCHEMA, build_graph
@@ -60,6 +64,15 @@ def _returning_schedule(
     return lambda instance, rng: to_schedule(instance, baseline(instance, rng))
 
 
+def _not_yet_running(instances: Sequence[Instance]) -> Sequence[Instance]:
+    """Return the instances of an environment, or refuse one with progress, which an episode would ignore."""
+    if any(instance.progress for instance in instances):
+        raise InputError(
+            "an environment plays a workflow from its beginning; --progress and --now are for solve"
+        )
+    return instances
+
+
 def _run_green_heft(request: Request) -> Answer:
     """Run the one baseline that can take long, until it ends, a signal comes or the user's time is up."""
     budget = Budget(math.inf if request.time_limit_s is None else request.time_limit_s)
@@ -74,6 +87,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     options = Options
     generator_settings = GeneratorSettings
     env_settings: ClassVar[type[Settings]] = EnvSettings
+    simulation_settings = SimulationSettings
     recipe: ClassVar[Mapping[str, Any]] = {
         # With few VMs for many tasks, a small instance has the long queues of a large one.
         "sizes": ["30-100x4-16", "30-70x6-12", "100x3-7", "20-100x2-32"],
@@ -89,7 +103,7 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     solution_name = "schedule"
 
     def read(self, source: Any, options: Options) -> Instance:
-        return read_instance(source, options)
+        return read_with_progress(source, options)
 
     def write(self, instance: Instance, stem: Path) -> Path:
         path = stem.with_suffix(".json")
@@ -110,17 +124,20 @@ class WorkflowProblem(Problem[Instance, Schedule]):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: EnvSettings
     ) -> Env:
-        return GuidedVectorEnv(instances, repeats, settings)
+        return GuidedVectorEnv(_not_yet_running(instances), repeats, settings)
 
     def with_features(self, tier: Tier) -> "WorkflowProblem":
         # A user's subclass may have a schema of its own, so it stands for itself.
         return _TIERS[tier] if self in _TIERS.values() else self
 
     def check(self, instance: Instance, solution: Schedule) -> Report:
-        return check(instance, solution, _objective_scales)
+        return with_on_time_share(instance, solution, check(instance, solution, _objective_scales))
 
     def read_solution(self, path: Path) -> Schedule:
         return read_schedule(path)
+
+    def for_output(self, instance: Instance, solution: Schedule) -> Schedule:
+        return with_labels(instance, solution)
 
     def write_solution(self, solution: Schedule, path: Path) -> None:
         write_schedule(solution, path)
@@ -136,7 +153,22 @@ class WorkflowProblem(Problem[Instance, Schedule]):
             for method in super().own_methods()
         ]
 
-    def bound(self, instance: Instance) -> float:
+    def run_method(self, method: Method, request: Request) -> Answer:
+        return run_method(method, request)
+
+    def simulate(
+        self,
+        method: Method,
+        request: Request,
+        plan: Schedule | None,
+        plan_path: Path | None,
+        settings: SimulationSettings,
+    ) -> Replays:
+        return simulate(method, request, plan, plan_path, settings)
+
+    def bound(self, instance: Instance) -> float | None:
+        if instance.progress:
+            return Remainder(instance, instance.progress).lower_bound()
         return lower_bound(instance)
 
     def search(
@@ -193,7 +225,7 @@ class RawWorkflowProblem(WorkflowProblem):
     def env(
         self, instances: Sequence[Instance], repeats: int, rng: np.random.Generator, settings: Any
     ) -> Env:
-        return GuidedRawVectorEnv(instances, repeats)
+        return GuidedRawVectorEnv(_not_yet_running(instances), repeats)
 
 
 PROBLEM = WorkflowProblem()
