@@ -7,6 +7,7 @@ import pytest
 
 import graphsched
 from graphsched.conformance import random_actions
+from graphsched.problems.workflow.curve import Curve
 from graphsched.problems.workflow.instance import Delivery, Reservation
 from graphsched.problems.workflow.problem import PROBLEM
 from tests.problems.workflow.cases import METHODS, make_instance, shared_instance
@@ -122,6 +123,16 @@ def test_under_flat_carbon_a_deadline_does_not_make_the_plan_drift(model, method
     assert {task.vm for task in tasks} <= {"v0", "v1"}
     # A task that does not wait starts at second 0, or when another ends.
     assert {task.start for task in tasks} <= {0, *(task.end for task in tasks)}
+
+
+@pytest.mark.parametrize("method", METHODS[:3])
+def test_where_all_plans_cost_the_same_none_ends_after_hefts(model, method):
+    for seed in range(8):
+        instance = shared_instance(seed, idle_energy=False)
+        hosts = tuple(replace(host, curve=Curve.hourly([123.4] * 24)) for host in instance.cluster.hosts)
+        instance = replace(instance, cluster=replace(instance.cluster, hosts=hosts))
+        makespan_s = solve(with_slack(instance, 1e6), method, model).metrics["makespan_s"]
+        assert makespan_s <= solve(instance, "heft").metrics["makespan_s"] * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("method", METHODS[:3])

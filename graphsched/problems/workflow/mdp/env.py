@@ -6,7 +6,7 @@ estimates scale the features. `policy_objective_of` is the objective, or the mak
 deadline. `step_episode` applies a choice, lists the next candidates and returns the reward. With NO_CHOICE it
 only lists them. `episode.progress[0].candidate_count` is their number, which is 0 once the episode has ended.
 A `Timing` has each task's `vm` (-1 until it is placed), start and end, and `to_schedule` adds their names.
-`remove_needless_waits` moves each task of a complete one to its first start that is as clean.
+`remove_needless_waits` lets the tasks of a complete one end sooner where that costs nothing.
 """
 
 from collections.abc import Sequence
@@ -223,12 +223,13 @@ class VectorEnv:
 
     def _remove_needless_waits(self, episode: int) -> float:
         """Let no task of an ended episode wait without a gain, and return the exact reward for that."""
-        arrays, objective = arrays_of(self._instances[episode]), policy_objective_of(self._instances[episode])
+        instance = self._instances[episode]
+        arrays, objective = arrays_of(instance), policy_objective_of(instance)
         if not objective.may_wait:
             return 0.0
         timing = _timing_of(self._episodes, episode)
         before = objective_value(objective, *makespan_and_footprint(arrays, timing))
-        remove_needless_waits(arrays, timing)
+        remove_needless_waits(instance, timing)
         after = objective_value(objective, *makespan_and_footprint(arrays, timing))
         return 0.0 if self._relative_reward else before - after
 

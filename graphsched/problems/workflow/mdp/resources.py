@@ -23,7 +23,7 @@ class Profiles(NamedTuple):
 
     steps: np.ndarray
     """[VMs, most steps, 3]: when each step begins, its free cores, and its free share of the memory."""
-    count: np.ndarray
+    step_count: np.ndarray
     """int64 [VMs]: how many of each VM's steps are in use."""
 
 
@@ -38,7 +38,7 @@ class Demand(NamedTuple):
 
 @inline
 def _step_at(profiles: Profiles, vm: int, time_s: float) -> int:
-    low, high = 0, profiles.count[vm] - 1
+    low, high = 0, profiles.step_count[vm] - 1
     if profiles.steps[vm, high, _TIME_S] <= time_s:
         return high
     while high - low > 1:
@@ -66,22 +66,22 @@ def _copy_step(source: Profiles, target: Profiles, vm: int, from_step: int, to_s
 @hot
 def copy_profiles(source: Profiles, target: Profiles) -> None:
     """Overwrite `target` with `source`."""
-    for vm in range(len(source.count)):
-        target.count[vm] = source.count[vm]
-        for step in range(source.count[vm]):
+    for vm in range(len(source.step_count)):
+        target.step_count[vm] = source.step_count[vm]
+        for step in range(source.step_count[vm]):
             _copy_step(source, target, vm, step, step)
 
 
 @inline
 def last_end_s(profiles: Profiles, vm: int) -> float:
     """Return when the VM's last task ends."""
-    return profiles.steps[vm, profiles.count[vm] - 1, _TIME_S]
+    return profiles.steps[vm, profiles.step_count[vm] - 1, _TIME_S]
 
 
 @inline
 def first_room_s(profiles: Profiles, vm: int, demand: Demand, from_s: float) -> float:
     """Return the earliest start from `from_s` on at which the VM has room for a task's whole duration."""
-    steps, step, last = profiles.steps, _step_at(profiles, vm, from_s), profiles.count[vm] - 1
+    steps, step, last = profiles.steps, _step_at(profiles, vm, from_s), profiles.step_count[vm] - 1
     while True:
         while step < last and not _has_room(profiles, vm, step, demand):
             step += 1
@@ -98,7 +98,7 @@ def first_room_s(profiles: Profiles, vm: int, demand: Demand, from_s: float) -> 
 @inline
 def room_end_s(profiles: Profiles, vm: int, demand: Demand, from_s: float) -> float:
     """Return when the room that a task has at `from_s` ends, or infinity."""
-    for step in range(_step_at(profiles, vm, from_s) + 1, profiles.count[vm] - 1):
+    for step in range(_step_at(profiles, vm, from_s) + 1, profiles.step_count[vm] - 1):
         if not _has_room(profiles, vm, step, demand):
             return profiles.steps[vm, step, _TIME_S]
     return np.inf
@@ -109,9 +109,9 @@ def _begin_step(profiles: Profiles, vm: int, step: int, time_s: float) -> int:
     """Split a step at a time within it, and return the step that begins then."""
     if profiles.steps[vm, step, _TIME_S] == time_s:
         return step
-    for later in range(profiles.count[vm], step, -1):
+    for later in range(profiles.step_count[vm], step, -1):
         _copy_step(profiles, profiles, vm, later - 1, later)
-    profiles.count[vm] += 1
+    profiles.step_count[vm] += 1
     profiles.steps[vm, step + 1, _TIME_S] = time_s
     return step + 1
 
@@ -129,9 +129,9 @@ def _merge_equal_steps(profiles: Profiles, vm: int, first: int, last: int) -> No
             kept += 1
     removed = last + 1 - kept
     if removed:
-        for step in range(last + 1, profiles.count[vm]):
+        for step in range(last + 1, profiles.step_count[vm]):
             _copy_step(profiles, profiles, vm, step, step - removed)
-        profiles.count[vm] -= removed
+        profiles.step_count[vm] -= removed
 
 
 @hot
@@ -139,7 +139,7 @@ def take_room(profiles: Profiles, vm: int, demand: Demand, start_s: float, inser
     """Take a task's cores and memory. Without `insertion`, also close the VM before the task's start."""
     steps, end_s = profiles.steps, start_s + demand.duration_s
     first = end = _begin_step(profiles, vm, _step_at(profiles, vm, start_s), start_s)
-    while end + 1 < profiles.count[vm] and steps[vm, end + 1, _TIME_S] <= end_s:
+    while end + 1 < profiles.step_count[vm] and steps[vm, end + 1, _TIME_S] <= end_s:
         end += 1
     end = _begin_step(profiles, vm, end, end_s)
     first_changed = first if insertion else 0
@@ -196,7 +196,7 @@ def free_times_s(
         The time from which there is always room for the task, and the mean over the VM's cores of the time
         from which each stays free. Cores count as taken where a larger share of the memory is.
     """
-    steps, last = profiles.steps, profiles.count[vm] - 1
+    steps, last = profiles.steps, profiles.step_count[vm] - 1
     task_free_s = mean_free_s = steps[vm, last, _TIME_S]
     least_cores, least_memory = steps[vm, last, _CORES], steps[vm, last, _MEMORY]
     per_core = 1 / least_cores

@@ -1,18 +1,20 @@
 """The removal of waits that gain nothing, so that the earlier of two schedules of equal cost is returned.
 
-The tasks are placed again in the order of their starts, each on its own VM. None moves later, so a task's old
-start is still open when its turn comes. A footprint is carbon or, under the energy objective, energy.
+A task waits in vain if it could end sooner for the same footprint, which is its carbon or, under the energy
+objective, its energy. It may be waiting for its VM while another is free, or for an hour that is no cleaner.
 
 A `Timing` has each task's `vm`, start and end, and a `State` is a partial schedule. `earliest_start_s` is
 when a task can first start on a VM, and `first_room_s` the first start with room from a given time on.
 `next_step_s` is when a host's carbon intensity next changes. Costs within the share EQUAL_COST are equal.
+`heft_of` gives HEFT's `order` of the tasks, and `priority_order` sorts them, but each after its parents.
 """
 
 import numpy as np
 
 from graphsched.core.compiled import inline, kernel
-from graphsched.problems.workflow.mdp.arrays import InstanceArrays
-from graphsched.problems.workflow.mdp.heft import priority_order
+from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
+from graphsched.problems.workflow.mdp.heft import heft_of, priority_order
 from graphsched.problems.workflow.mdp.intensity import next_step_s
 from graphsched.problems.workflow.mdp.objective import EQUAL_COST
 from graphsched.problems.workflow.mdp.resources import first_room_s
@@ -26,6 +28,28 @@ from graphsched.problems.workflow.mdp.state import (
     place,
     task_footprint,
 )
+
+
+@kernel
+def _use_free_vms(arrays: InstanceArrays, timing: Timing, order: np.ndarray) -> None:
+    """Place each task where it ends first for the same footprint, and keep that if the schedule ends sooner.
+
+    This can succeed only where the hour makes no difference, as under flat curves.
+    """
+    state, old_makespan_s = empty_state(arrays), timing.end_s.max()
+    for task in order:
+        footprint = task_footprint(arrays, task, timing.vm[task], timing.start_s[task])
+        best_vm, best_start_s, best_end_s = -1, 0.0, old_makespan_s
+        for vm, duration_s in enumerate(arrays.duration_s[task]):
+            if duration_s < np.inf:
+                start_s = earliest_start_s(arrays, state, task, vm)
+                change = abs(task_footprint(arrays, task, vm, start_s) - footprint)
+                if start_s + duration_s < best_end_s and change <= EQUAL_COST * footprint:
+                    best_vm, best_start_s, best_end_s = vm, start_s, start_s + duration_s
+        if best_vm < 0:
+            return
+        place(arrays, state, task, best_vm, best_start_s)
+    copy_timing(state.timing, timing)
 
 
 @inline
@@ -49,7 +73,11 @@ def _first_start_as_clean_s(
 
 
 @kernel
-def _place_again(arrays: InstanceArrays, timing: Timing, order: np.ndarray) -> None:
+def _use_earlier_hours(arrays: InstanceArrays, timing: Timing, order: np.ndarray) -> None:
+    """Move each task to the first start on its VM that is as clean.
+
+    The tasks come in the `order` of their starts. None moves later, so a task's old start is still open.
+    """
     state = empty_state(arrays)
     for task in order:
         vm = timing.vm[task]
@@ -63,6 +91,8 @@ def start_order(arrays: InstanceArrays, timing: Timing) -> np.ndarray:
     return priority_order(arrays, -np.unique(timing.start_s, return_inverse=True)[1].astype(float))
 
 
-def remove_needless_waits(arrays: InstanceArrays, timing: Timing) -> None:
-    """Move each task of a complete schedule to its first start that is as clean. `timing` is changed."""
-    _place_again(arrays, timing, start_order(arrays, timing))
+def remove_needless_waits(instance: Instance, timing: Timing) -> None:
+    """Change a complete schedule so that no task waits in vain. Neither its footprint nor its end rises."""
+    arrays = arrays_of(instance)
+    _use_earlier_hours(arrays, timing, start_order(arrays, timing))
+    _use_free_vms(arrays, timing, heft_of(instance).order)

@@ -176,7 +176,7 @@ def search(instance: Instance, start: Timing, budget: Budget, rng: np.random.Gen
 
     def tidied(timing: Timing) -> Timing:
         if objective.may_wait:  # This holds under a deadline, where a task may wait for a cleaner hour.
-            remove_needless_waits(arrays, timing)
+            remove_needless_waits(instance, timing)
         return timing
 
     best = tidied(duplicate_timing(start))

@@ -135,7 +135,7 @@ def _idle_footprint(arrays: InstanceArrays, span_s: float) -> float:
 @kernel
 def _free_times_s(profiles: Profiles) -> np.ndarray:
     """Return [VMs]: the mean over each VM's cores of the time from which they stay free."""
-    free_s = np.empty(len(profiles.count))
+    free_s = np.empty(len(profiles.step_count))
     for vm in range(len(free_s)):
         free_s[vm] = booked_until_s(profiles, vm, 0.0)
     return free_s

@@ -60,8 +60,8 @@ def best_vm_subsets(loads: Loads, speed: np.ndarray, carbon_rate: np.ndarray, ti
     cost_rate = (time_price / speed + carbon_rate).min()
     for load in range(load_count):
         for _ in range(_MAX_ITERATIONS):
-            for vm in range(vms):
-                gain[vm] = speed[vm] * (cost_rate * (1 + _TOLERANCE) - carbon_rate[vm])
+            for each in range(vms):
+                gain[each] = speed[each] * (cost_rate * (1 + _TOLERANCE) - carbon_rate[each])
             _sort_by_falling_gain(order, gain)
             total_speed, carbon_cost_per_s, cores_left = 0.0, 0.0, loads.width[load]
             for vm in order:
