@@ -52,8 +52,6 @@ CORRECTIONS: dict[str, Correction] = {
         day + (actual - past)[-1, -1] * 0.85 ** np.arange(1, DAY_H + 1)
     ),
 }
-HOURLY = "plus the latest error, planned again hourly"
-"""The correction of `--control replan --correct-forecast 6h`, which also knows the errors during the day."""
 
 
 @functools.cache
@@ -216,12 +214,8 @@ def carbon_ratio(
     instance = graphsched.read(
         "workflow", instances[int(day[-2:]) % len(instances)], start=day, deadline="24h"
     )
-    if correction == HOURLY:
-        keys = {"control": "replan", "replan_every": MOST_TASKS, "correct_forecast": "6h"}
-        ours = graphsched.simulate("workflow", instance, method=method, model=model(), **keys)
-    else:
-        plan = solve(planning_on(instance, CORRECTIONS[correction] if correction else None), method)
-        ours = graphsched.simulate("workflow", instance, plan)
+    plan = solve(planning_on(instance, CORRECTIONS[correction] if correction else None), method)
+    ours = graphsched.simulate("workflow", instance, plan)
     if not ours.metrics["on_time_share"]:
         print(f"late: {regions}, cores {has_cores}, {day}, {method}, {correction}")
     hefts = graphsched.simulate("workflow", instance, method="heft")
@@ -255,7 +249,7 @@ def corrections() -> None:
             yield f"{real / perfect:.0%}"
 
     header = ["Correction", *(f"{region}, {month}" for (month, _), region in columns)]
-    print_markdown(header, ([name, *shares(name)] for name in (*CORRECTIONS, HOURLY)))
+    print_markdown(header, ([name, *shares(name)] for name in CORRECTIONS))
 
 
 SUITES = {suite.__name__: suite for suite in (safety, replanning, forecasts, corrections)}

@@ -160,8 +160,6 @@ class Goal(Settings):
     """The coefficient of variation of each runtime that states none of its own, or None."""
     confidence: float | None = Field(default=None, gt=0, le=MAX_CONFIDENCE)
     """The share of replays that must meet the deadline. With None it is 0.95 if there is a runtime noise."""
-    correct_forecast: float | None = Field(default=None, gt=0)
-    """The half-life in seconds with which plans expect a forecast's latest error to fade, or None."""
 
     @property
     def required_share(self) -> float | None:

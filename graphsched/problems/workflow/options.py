@@ -89,8 +89,6 @@ class Options(Settings):
     """A table of the tasks that have started: id, vm, start, and end if finished. They stay as they are."""
     now: SecondsOrMoment | None = None
     """The time of --progress, written like --deadline. No other task starts before it."""
-    correct_forecast: Annotated[float, BeforeValidator(_to_seconds_or_moment), Field(gt=0)] | None = None
-    """Add to each forecast its latest error, which fades with this half-life, such as 6h. Default off."""
     start: Moment | None = None
     """When the schedule starts, in place of the cluster's start. UTC unless it names a zone."""
     work_scale: float = Field(default=1.0, gt=0, le=1e12)

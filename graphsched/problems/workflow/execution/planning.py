@@ -13,7 +13,6 @@ from graphsched.core.errors import InputError, note, warn
 from graphsched.core.method import Answer, Method, Request
 from graphsched.core.problem import Report
 from graphsched.io.tables import restore_names
-from graphsched.problems.workflow.execution.forecasts import with_corrected_forecasts
 from graphsched.problems.workflow.execution.noise import log_deviations
 from graphsched.problems.workflow.execution.remainder import Remainder
 from graphsched.problems.workflow.execution.replay import progress_of, task_costs
@@ -31,10 +30,10 @@ def run_method(method: Method, request: Request) -> Answer:
     if goal.runtime_noise and goal.deadline is None:
         warn("--runtime-noise changes a plan only under --deadline; simulate shows what it does to one")
     confidence = goal.required_share
-    if not (instance.progress or confidence or goal.correct_forecast):
+    if not (instance.progress or confidence):
         return method.run(request)
     progress = progress_of(instance)
-    plan = plan_rest(method, request, Remainder(with_corrected_forecasts(instance, progress.now_s), progress))
+    plan = plan_rest(method, request, Remainder(instance, progress))
     if confidence and Sample(instance, progress).on_time_share(plan) < confidence:
         wanted = f"on time in {100 * confidence:g}% of replays"
         note(f"{method.name} found no plan that is {wanted}; this is the safest that it found")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from graphsched.core.errors import InputError
-from graphsched.problems.workflow.execution.forecasts import is_correctable
 from graphsched.problems.workflow.formats.instances import read_instance
 from graphsched.problems.workflow.formats.progress import read_progress, require_possible, seconds_from_start
 from graphsched.problems.workflow.instance import Cluster, Instance, Progress
@@ -36,10 +35,6 @@ def read_with_progress(source: Any, options: Options) -> Instance:
         instance = replace(instance, **changes)
     if options.confidence is not None:
         _require_uncertain_deadline(instance)
-    if options.correct_forecast and not any(map(is_correctable, instance.cluster.hosts)):
-        raise InputError(
-            "needs a host with a dated forecast and a dated actual series", None, "correct_forecast"
-        )
     return instance
 
 

@@ -10,15 +10,12 @@ A `Timing` has each task's `vm`, `start_s` and `end_s`. A factor is a task's rea
 and sigma is the standard deviation of its logarithm.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from graphsched.core.method import Method, Request
 from graphsched.core.stopping.clock import clock
-from graphsched.problems.workflow.curve import HOUR_S
-from graphsched.problems.workflow.execution.forecasts import with_corrected_forecasts
 from graphsched.problems.workflow.execution.noise import log_deviations, mean_factor_above
 from graphsched.problems.workflow.execution.planning import plan_rest
 from graphsched.problems.workflow.execution.remainder import Remainder
@@ -48,7 +45,7 @@ class Replanner:
 
     def __call__(self, progress: Progress, last_plan: Timing) -> Timing:
         """Return a new plan. If that misses the deadline, the last one is hurried, if that ends sooner."""
-        began_s, instance = clock(), with_corrected_forecasts(self._request.instance, progress.now_s)
+        began_s, instance = clock(), self._request.instance
         factors = mean_factor_above(_believed_sigma(instance, progress), least_factors(instance, progress))
         request = restarted(self._request, self._request.time_limit_s, self._iterations)
         remainder = Remainder(instance, progress, factors)
@@ -83,18 +80,14 @@ def replanned_run(
         factors: [tasks]: the noise on those runtimes.
         replan: Given the progress and the last plan, returns a new one for the whole workflow.
         every: It is called each time that this many more tasks have ended, unless all has gone as planned.
-            A forecast that is corrected changes even while all tasks wait, so it then is called hourly too.
     """
     plan, progress, goal, waits = first.plan, first.progress, first.instance.goal, True
-    is_hourly = goal.correct_forecast is not None
     while True:
         # This is what would happen without another plan. Up to any time, it does not depend on what is later.
         (start_s,), (end_s,) = Replay(first.instance, progress, plan).times_s(factors[None], waits)
         is_open = np.isnan(progress.end_s)
         end_s = np.where(is_open, end_s, progress.end_s)
         now_s = np.sort(end_s[is_open])[:every].max(initial=progress.now_s)
-        if is_hourly:
-            now_s = min(now_s, HOUR_S * (math.floor(progress.now_s / HOUR_S) + 1))
         has_ended = ~is_open | (end_s <= now_s)
         has_started = (progress.vm >= 0) | (start_s < now_s) | has_ended
         if has_started.all():
@@ -105,7 +98,7 @@ def replanned_run(
             start_s=np.where(has_started, start_s, np.nan),
             end_s=np.where(has_ended, end_s, np.nan),
         )
-        if is_hourly or not _is_as_planned(progress, plan):
+        if not _is_as_planned(progress, plan):
             plan, waits = replan(progress, plan), goal.deadline is not None
 
 

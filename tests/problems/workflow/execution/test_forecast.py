@@ -107,19 +107,3 @@ def test_the_real_forecasts_are_read(region, actual, forecast, read, data):
     (host,) = read(keys, start="2021-07-01").cluster.hosts
     assert (host.actual_curve.values[0], host.curve.values[0]) == (actual, forecast)
     assert host.curve.times_s[[0, -1]].tolist() == [0, 62 * 86_400]
-
-
-def test_a_corrected_forecast_follows_the_errors_that_are_over_and_no_others(read, write):
-    # From 01:00 on the grid is 300 dirtier than forecast, which the hour from 02:00 is the first to know.
-    write("both.csv", table("intensity,forecast", (500, 800, 400, 150), (500, 500, 100, 150)))
-    instance = read('carbon = "both.csv", forecast_column = "forecast"', deadline="4h")
-    keys = {"method": "green-heft", "correct_forecast": "1h"}
-    for now, start_h in (("0h", 2), ("1h", 2), ("2h", 3)):  # At 02:00: 100 + 300 / 2 against 150 + 300 / 4.
-        assert (
-            graphsched.solve("workflow", instance, now=now, **keys).solution.tasks[0].start == start_h * 3600
-        )
-    for control, carbon_g in (("plan", 400), ("replan", 150)):
-        simulation = graphsched.simulate("workflow", instance, control=control, **keys)
-        assert simulation.metrics["carbon_g"]["mean"] == carbon_g
-    with pytest.raises(InputError, match="needs a host with a dated forecast"):
-        read("carbon = 5", correct_forecast="1h")
