@@ -16,7 +16,7 @@ import itertools
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,13 @@ JULY = [f"2021-07-{day:02}" for day in range(8, 32)]
 AUGUST = [f"2021-08-{day:02}" for day in range(1, 32)]
 """The days that are reported."""
 CLUSTERS = {"no cores": False, "cores": True}
+PLANNERS: dict[str, dict[str, Any]] = {
+    "green-heft": {"method": "green-heft"},
+    "policy": {},
+    "policy, best of 8": {"samples": 8},
+    "policy, raw features": {"model": "workflow-raw"},
+}
+"""The settings of each row of the suite `replanning`. The others are compared with the first."""
 
 Row = list[object]
 Correction = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -55,8 +62,8 @@ CORRECTIONS: dict[str, Correction] = {
 
 
 @functools.cache
-def model() -> Any:
-    return graphsched.load_model("workflow")
+def model(name: str = "workflow") -> Any:
+    return graphsched.load_model(name)
 
 
 def solve(instance: Any, method: str, **options: Any) -> graphsched.Result:
@@ -137,10 +144,11 @@ def safety() -> None:
     print_markdown(header, rows)
 
 
-def replanning_rows(name: str, has_cores: bool) -> Iterator[Row]:
+def replanning_rows(name: str, has_cores: bool, planners: Sequence[str]) -> Iterator[Row]:
     instances, replanned = cases(data_folder() / "cluster.toml", has_cores), {}
-    for method in ("green-heft", "policy"):
-        keys = {"method": method, "model": model(), "runtime_noise": 0.5, "runs": 5}
+    for method in planners:
+        keys = {"method": "policy", "runtime_noise": 0.5, "runs": 5, **PLANNERS[method]}
+        keys["model"] = model(keys.get("model", "workflow"))
         simulate = functools.partial(graphsched.simulate, "workflow", **keys)
         fixed = np.array([simulate(instance, seed=seed).objective for seed, instance in enumerate(instances)])
         # The ablation: the plan's VMs and order, but no task waits for its planned start.
@@ -155,14 +163,14 @@ def replanning_rows(name: str, has_cores: bool) -> Iterator[Row]:
         replanned[method] = np.array([each.objective for each in again])
         gain = replanned[method] - fixed
         against = (
-            mean_with_interval(replanned[method] - replanned["green-heft"]) if method == "policy" else ""
+            mean_with_interval(replanned[method] - replanned["green-heft"]) if method != "green-heft" else ""
         )
         means = float(fixed.mean()), float(early), float(replanned[method].mean())
         wins = f"{(gain < 0).sum()} of {len(gain)}"
         yield [name, method, *means, mean_with_interval(gain), wins, against, f"{replan_ms:.1f}"]
 
 
-def replanning() -> None:
+def replanning(planners: Sequence[str] = tuple(PLANNERS)) -> None:
     header = [
         "Cluster",
         "Method",
@@ -174,7 +182,9 @@ def replanning() -> None:
         "Less green-heft's",
         "CPU ms a plan",
     ]
-    print_markdown(header, (row for cluster in CLUSTERS.items() for row in replanning_rows(*cluster)))
+    print_markdown(
+        header, (row for cluster in CLUSTERS.items() for row in replanning_rows(*cluster, planners))
+    )
 
 
 @functools.cache
