@@ -102,6 +102,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", graphsched.InputWarning)
     methods = ["policy", "search"] if arguments.time_limit > 0 else ["policy"]
+    time_limit_s = arguments.time_limit or None  # A limit of 0 would also cut `green-heft` short.
     model = graphsched.load_model(arguments.model)
     header = [
         "Set",
@@ -112,7 +113,7 @@ def main() -> None:
     ]
     for suite in arguments.suites:
         rows = (
-            table_row(name, instances, methods, model=model, time_limit=arguments.time_limit)
+            table_row(name, instances, methods, model=model, time_limit=time_limit_s)
             for name, instances in SUITES[suite]()
         )
         print_markdown(header, rows)
