@@ -70,6 +70,19 @@ class _Passes(NamedTuple):
     """[5]: the fields of its `Score`, and its pass's start and number. The least of those wins a tie."""
 
 
+class _Limits(NamedTuple):
+    """When a pass is given up."""
+
+    makespan_s: float
+    """No task may end later."""
+    least_footprint_per_mi: float
+    """A lower bound on the footprint of any work."""
+    spare_cost: float
+    """The most that its makespan, and its tasks' footprints above that bound, may cost together."""
+    cost_per_s: float
+    cost_per_footprint: float
+
+
 @hot
 def _run_pass(
     arrays: InstanceArrays,
@@ -78,16 +91,13 @@ def _run_pass(
     host_rank: np.ndarray,
     host_count: int,
     price: float,
-    limit_s: float,
-    least_footprint_per_mi: float,
-    spare_footprint: float,
+    limits: _Limits,
 ) -> bool:
     """Place each task where finish + price * footprint is least, and return whether all were placed.
 
-    The hosts whose rank is below `host_count` are allowed, and a task that fits none of them may use any. The
-    pass is given up past `limit_s`, or once its tasks' footprints exceed the least possible by more than
-    `spare_footprint` in all.
+    The hosts whose rank is below `host_count` are allowed, and a task that fits none of them may use any.
     """
+    makespan_s = excess_footprint = 0.0
     for task in order:
         best_vm, best_start_s, best_score, best_footprint = -1, 0.0, np.inf, 0.0
         for use_any_host in range(2):
@@ -103,8 +113,10 @@ def _run_pass(
                         best_vm, best_start_s, best_score, best_footprint = vm, start_s, score, footprint
             if best_vm >= 0:
                 break
-        spare_footprint -= best_footprint - arrays.work_mi[task] * least_footprint_per_mi
-        if place(arrays, state, task, best_vm, best_start_s) > limit_s or spare_footprint < 0:
+        excess_footprint += best_footprint - arrays.work_mi[task] * limits.least_footprint_per_mi
+        makespan_s = max(makespan_s, place(arrays, state, task, best_vm, best_start_s))
+        cost = limits.cost_per_s * makespan_s + limits.cost_per_footprint * excess_footprint
+        if makespan_s > limits.makespan_s or cost > limits.spare_cost:
             return False
     return True
 
@@ -153,7 +165,7 @@ def _try_starts(
     state, best_score = empty_state(arrays), passes.best_score
     limit_s = max(objective.limit_s, heft.makespan_s)
     least_per_mi = passes.least_footprint_per_mi
-    least_footprint = least_per_mi * arrays.work_mi.sum()
+    least_cost = objective.cost_per_footprint * least_per_mi * arrays.work_mi.sum()
     host_rank = np.zeros(len(arrays.kwh_per_mi), np.int64)
     for index, start_s in enumerate(start_times_s):
         for rank, host in enumerate(cleanest_hosts[index]):
@@ -161,15 +173,13 @@ def _try_starts(
         for price_index, price in enumerate(passes.prices):
             hosts = cleanest_hosts.shape[1]
             while hosts:
-                # Against a best that is on time, a pass loses if its footprint alone costs more.
-                spare = np.inf
-                if best_score[0] == 0 and objective.cost_per_footprint > 0:
-                    spare = best_score[1] * (1 + _ROUNDING_MARGIN) / objective.cost_per_footprint
-                    spare -= least_footprint
-                reset_state(arrays, state, start_s)  # Empty, and no task may start before `start_s`.
-                is_whole = _run_pass(
-                    arrays, state, heft.order, host_rank, hosts, price, limit_s, least_per_mi, spare
+                # Against a best that is on time, a pass loses as soon as it must cost more.
+                spare = best_score[1] * (1 + _ROUNDING_MARGIN) - least_cost if best_score[0] == 0 else np.inf
+                limits = _Limits(
+                    limit_s, least_per_mi, spare, objective.cost_per_s, objective.cost_per_footprint
                 )
+                reset_state(arrays, state, start_s)  # Empty, and no task may start before `start_s`.
+                is_whole = _run_pass(arrays, state, heft.order, host_rank, hosts, price, limits)
                 hosts = min(hosts, _hosts_needed(arrays, state.timing, host_rank))
                 if is_whole:
                     makespan_s, footprint = makespan_and_footprint(arrays, state.timing)
