@@ -14,9 +14,9 @@ import numpy as np
 from common import print_markdown
 
 import graphsched
-from graphsched.cli.memory import keep_freed_memory
 from graphsched.core import bundled, get_problem
 from graphsched.nn.model import LATEST, read_model
+from graphsched.processes.memory import keep_freed_memory
 from graphsched.training.validation import Validator
 
 LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {

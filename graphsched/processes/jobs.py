@@ -30,7 +30,7 @@ from graphsched.processes.local import POLL_S, WorkerPool, WorkerProcess
 
 _ATTEMPTS = 2
 """How often a job is started before its worker's crash counts as the job's failure."""
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 """These are 1 in a worker unless the user has set them, so that the workers do not compete for cores."""
 PYG_GENERATED_MODULES = ("_propagate", "_edge_updater")
 """How the names end of the modules that PyG generates for a `MessagePassing` class, when it is first used."""
@@ -73,10 +73,10 @@ def in_processes(
     """
     if not jobs:
         return
-    load = functools.partial(_set_up_worker, _pickled((REGISTERED, function)))
+    load = functools.partial(_set_up_worker, pickled((REGISTERED, function)))
     # A killed worker cannot remove its own temporary files.
     with tempfile.TemporaryDirectory(prefix="graphsched-", ignore_cleanup_errors=True) as scratch:
-        environment = {"TMPDIR": scratch} | {name: os.environ.get(name, "1") for name in _THREAD_VARIABLES}
+        environment = {"TMPDIR": scratch} | {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
         # Every exception in a worker is raised again here, and closing a worker kills it without waiting.
         processes = [
             WorkerProcess(load, forwarded=BaseException, environment=environment, kill_at_once=True)
@@ -99,7 +99,7 @@ def on_dask(
     The scheduler gives a dead worker's job to another. A job may carry large files, so only one more is taken
     from `jobs` than there are workers.
     """
-    pickled_function = _pickled((REGISTERED, function))
+    pickled_function = pickled((REGISTERED, function))
     with dask_client(address) as client:
         import distributed
 
@@ -109,7 +109,7 @@ def on_dask(
             # `nthreads()` has one entry for each worker.
             while len(running) <= len(client.nthreads()) and (job := next(unsent, None)) is not None:
                 # `pure=False` keeps Dask from reusing the result of an equal call.
-                running[client.submit(_run_pickled, pickled_function, _pickled(job), pure=False)] = job
+                running[client.submit(_run_pickled, pickled_function, pickled(job), pure=False)] = job
             if not running:
                 return
             with contextlib.suppress(TimeoutError), client.as_current():
@@ -142,7 +142,7 @@ def _run_in_pool(job: JobT, pool: WorkerPool[WorkerProcess]) -> tuple[JobT, Any]
             if not is_wanted():
                 break
             try:
-                return job, worker.call(_pickled(job), keep_waiting=is_wanted)
+                return job, worker.call(pickled(job), keep_waiting=is_wanted)
             except Exception as error:
                 worker.close()
                 cause = described(error).splitlines()[0]
@@ -151,7 +151,7 @@ def _run_in_pool(job: JobT, pool: WorkerPool[WorkerProcess]) -> tuple[JobT, Any]
         pool.release(worker)
 
 
-def _pickled(value: Any) -> bytes:
+def pickled(value: Any) -> bytes:
     """Pickle with cloudpickle, which can carry functions and classes from the user's own script."""
     # Such a class may have methods from a generated module, which a worker could not import by its name.
     for name, module in list(sys.modules.items()):
@@ -163,7 +163,7 @@ def _pickled(value: Any) -> bytes:
         raise InputError(f"the work cannot be sent to another process ({described(error)})") from None
 
 
-def _unpickled_function(pickled_function: bytes) -> Callable[[Any], Any]:
+def unpickled_function(pickled_function: bytes) -> Callable[[Any], Any]:
     """Register here what the sender has registered, and return the function that came with it."""
     registered, function = cloudpickle.loads(pickled_function)
     for own, sent in zip(REGISTERED, registered, strict=True):
@@ -175,9 +175,9 @@ def _set_up_worker(pickled_function: bytes) -> Callable[[bytes], Any]:
     """Make a new worker process print a traceback if it crashes, and return the function that it serves."""
     if "PYTHONFAULTHANDLER" not in os.environ:
         faulthandler.enable()
-    function = _unpickled_function(pickled_function)
+    function = unpickled_function(pickled_function)
     return lambda pickled_job: function(cloudpickle.loads(pickled_job))
 
 
 def _run_pickled(pickled_function: bytes, pickled_job: bytes) -> Any:
-    return _unpickled_function(pickled_function)(cloudpickle.loads(pickled_job))
+    return unpickled_function(pickled_function)(cloudpickle.loads(pickled_job))

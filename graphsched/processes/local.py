@@ -141,7 +141,7 @@ class WorkerProcess:
 
     def _start(self) -> None:
         context = get_context("loky")
-        with _START_LOCK, _stop_signals_held_back():
+        with _START_LOCK, stop_signals_held_back():
             self._connection, child_connection = context.Pipe()
             arguments = (child_connection, self._pickled_load, self._forwarded, os.getpid())
             self._process = context.Process(target=_serve, args=arguments, env=self._environment)
@@ -161,7 +161,7 @@ class WorkerProcess:
 
 
 @contextlib.contextmanager
-def _stop_signals_held_back() -> Iterator[None]:
+def stop_signals_held_back() -> Iterator[None]:
     """Block Ctrl-C and SIGTERM in this thread. A process that it starts has them blocked too.
 
     A worker imports for a second before it can ignore Ctrl-C, and would otherwise print a traceback.
@@ -180,7 +180,7 @@ def _stop_signals_held_back() -> Iterator[None]:
 
 def _serve(connection: Any, pickled_load: bytes, forwarded: type[BaseException], parent_pid: int) -> None:
     """Run a worker process: send None once the function is loaded, and then answer each argument."""
-    _follow_parent(parent_pid)
+    follow_parent(parent_pid)
     # The parent stops the loop by closing the pipe.
     with contextlib.suppress(EOFError, OSError):
         try:
@@ -197,7 +197,7 @@ def _serve(connection: Any, pickled_load: bytes, forwarded: type[BaseException],
                 connection.send_bytes(cloudpickle.dumps(error))
 
 
-def _follow_parent(parent_pid: int) -> None:
+def follow_parent(parent_pid: int) -> None:
     """Leave Ctrl-C and standard output to the parent process, and end when it does."""
 
     def exit_with_parent() -> None:

@@ -36,12 +36,15 @@ class ProcessGroup:
     Attributes:
         is_leader: Whether this is rank 0. It alone reads and writes the run folder, so the others need no
             shared disk.
+        shares_of_an_update: How many ranks divide the recipe's `instances` among them. Under torchrun it is
+            1, since each rank plays that many of its own.
     """
 
     def __init__(self, rank: int = 0, world_size: int = 1) -> None:
         self.rank = rank
         self.world_size = world_size
         self.is_leader = rank == 0
+        self.shares_of_an_update = 1
         self._common_error: Exception | None = None
 
     def from_leader(self, compute: Callable[[], T]) -> T:
@@ -52,17 +55,19 @@ class ProcessGroup:
         """
         if self.world_size == 1:
             return compute()
-        message: list[Any] = [None]
+        message: Any = None
         if self.is_leader:
             try:
-                message = [compute()]
+                message = compute()
             except InputError as error:
-                message = [error]
-        dist.broadcast_object_list(message)
-        (result,) = message
-        if isinstance(result, InputError):
+                message = error
+        if isinstance(result := self._broadcast(message), InputError):
             raise result
         return result
+
+    def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
+        """Agree on the wall and CPU seconds of an update, given this rank's. They are the leader's."""
+        return self.from_leader(lambda: (wall_s, cpu_s))
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
@@ -83,14 +88,9 @@ class ProcessGroup:
         if self.world_size == 1:
             return
         error_count = torch.tensor(int(own_error is not None))
-        all_reduce = dist.all_reduce(error_count, async_op=True)
-        idle_steps = iter(idle_work)
-        while not all_reduce.is_completed() and next(idle_steps, None) is not None:
-            pass
-        all_reduce.wait()
+        self._all_reduce(error_count, idle_work)
         if error_count:
-            errors: list[Any] = [None] * self.world_size
-            dist.all_gather_object(errors, own_error)
+            errors = self._all_gather(own_error)
             # A fault matters more than a signal that came at the same time.
             self._common_error = min(filter(None, errors), key=lambda error: isinstance(error, StopRequested))
             raise self._common_error from None
@@ -112,7 +112,7 @@ class ProcessGroup:
         ]
         has_gradient = gradients[0].new_tensor([weight.grad is not None for weight in weights])
         message = torch.cat([*gradients, has_gradient]).cpu()
-        dist.all_reduce(message)
+        self._all_reduce(message)
         sizes = [*(weight.numel() for weight in weights), len(weights)]
         *means, shares_with_gradient = message.div_(self.world_size).to(weights[0].device).split(sizes)
         for weight, mean, share in zip(weights, means, shares_with_gradient.tolist(), strict=True):
@@ -123,7 +123,7 @@ class ProcessGroup:
         if self.world_size == 1:
             return value
         total = torch.tensor(value)
-        dist.all_reduce(total)
+        self._all_reduce(total)
         return int(total)
 
     def device(self, name: str) -> torch.device:
@@ -140,6 +140,26 @@ class ProcessGroup:
                 f"device '{device}' is not available to this build of torch on this machine; use cpu"
             )
         return device
+
+    def _broadcast(self, value: Any) -> Any:
+        """Return the leader's value on every rank."""
+        message = [value]
+        dist.broadcast_object_list(message)
+        return message[0]
+
+    def _all_gather(self, value: Any) -> list[Any]:
+        """Return the values of all ranks."""
+        values: list[Any] = [None] * self.world_size
+        dist.all_gather_object(values, value)
+        return values
+
+    def _all_reduce(self, tensor: torch.Tensor, idle_work: Iterable[object] = ()) -> None:
+        """Replace a tensor on the CPU with its sum over the ranks, and advance `idle_work` until then."""
+        all_reduce = dist.all_reduce(tensor, async_op=True)
+        idle_steps = iter(idle_work)
+        while not all_reduce.is_completed() and next(idle_steps, None) is not None:
+            pass
+        all_reduce.wait()
 
 
 @contextlib.contextmanager

@@ -1,8 +1,8 @@
 """The training loop: it makes updates until the budget is spent, and validates and saves along the way.
 
 The budget is the time or the number of updates that the recipe allows. A joint run trains several problems,
-each with a run folder of its own. Under torchrun every rank runs this loop, but only the leader (rank 0)
-validates and uses the disk.
+each with a run folder of its own. On several cores, or under torchrun, every process (a rank) runs this loop,
+but only the leader (rank 0) validates and uses the disk.
 
 A `RunSetup` has one problem's `recipe`, its run `folder`, and whether it is `resuming` from a checkpoint.
 `processes.from_leader(f)` calls `f` on the leader alone, and returns the result on every rank. A trainer's
@@ -12,7 +12,9 @@ objective on fixed instances, with a charge for any shortfalls. `RECIPE` is the 
 """
 
 import contextlib
+import functools
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -20,12 +22,15 @@ from typing import Any
 
 import torch
 
-from graphsched.core.errors import InputError, note
+from graphsched.core.errors import InputError, InputWarning, note
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.clock import clock
 from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.runner import torch_threads
+from graphsched.processes.memory import keep_freed_memory
+from graphsched.processes.peers import Peers, started_peers
 from graphsched.rl.guards import DivergenceError, ScoreOverflowError, StopRequested
+from graphsched.training.cores import LocalProcessGroup, rank_count
 from graphsched.training.distributed import ProcessGroup, join_process_group
 from graphsched.training.output import claimed, refuse_overwriting_inputs, store_instances
 from graphsched.training.recipe import as_joint, learner_table, overridden, write_recipe
@@ -80,28 +85,18 @@ def train(
     Raises:
         InputError: If the recipe is wrong, or the folder is in use or cannot be written.
         DivergenceError: If a loss, a weight or a score is not finite. The folder keeps the last finite model.
+        PeerLostError: If one of the run's other processes ends. The folder keeps the last checkpoint.
         RunStopped: If Ctrl-C or SIGTERM comes inside the caller's `stop_on_signals`.
     """
     is_joint = "problems" in stated
     with join_process_group() as processes, contextlib.ExitStack() as stack:
         setups = processes.from_leader(lambda: _claim_and_set_up(stated, changes, where, out, resume, stack))
-        stack.enter_context(torch_threads(setups[0].recipe.threads))
-        # A confident policy has gradients near 0, on which some CPUs are a hundred times slower.
-        torch.set_flush_denormal(True)
-        stack.callback(torch.set_flush_denormal, False)
-        runs: list[_ProblemRun] = []
-        for setup in setups:
-            shared_layers = runs[0].trainer.model.policy.encoder.layers if runs else None
-            runs.append(_ProblemRun(setup, processes, shared_layers, is_joint))
-            stack.callback(runs[-1].folder.close)
-        # Each run restores the shared layers. The first is saved first, so after a kill it has the newest.
-        for run in reversed(runs):
-            if run.setup.resuming:
-                run.restore()
-        with processes.together():
-            if processes.is_leader:
-                _begin(runs, out, is_joint)
-        is_finished = _update_until_spent(runs, processes, observe)
+        group = processes
+        if processes.world_size == 1 and (count := rank_count([setup.recipe for setup in setups])) > 1:
+            program = functools.partial(_train_as_follower, setups, out, is_joint)
+            group = LocalProcessGroup(stack.enter_context(started_peers(program, count)))
+        runs = _open_runs(setups, group, out, is_joint, stack)
+        is_finished = _update_until_spent(runs, group, observe)
         model = processes.from_leader(lambda: open_model(out, setups[0].recipe.problem))
     if not is_finished:
         updates = sum(run.trainer.progress.update for run in runs)
@@ -111,6 +106,38 @@ def train(
         stopped.model, stopped.is_leader = model, processes.is_leader
         raise stopped
     return model
+
+
+def _open_runs(
+    setups: list[RunSetup], processes: ProcessGroup, out: Path, is_joint: bool, stack: contextlib.ExitStack
+) -> list["_ProblemRun"]:
+    """Build or restore each problem's run, and set up torch for training until `stack` closes."""
+    stack.enter_context(torch_threads(setups[0].recipe.threads // processes.shares_of_an_update))
+    # A confident policy has gradients near 0, on which some CPUs are a hundred times slower.
+    torch.set_flush_denormal(True)
+    stack.callback(torch.set_flush_denormal, False)
+    runs: list[_ProblemRun] = []
+    for setup in setups:
+        shared_layers = runs[0].trainer.model.policy.encoder.layers if runs else None
+        runs.append(_ProblemRun(setup, processes, shared_layers, is_joint))
+        stack.callback(runs[-1].folder.close)
+    # Each run restores the shared layers. The first is saved first, so after a kill it has the newest.
+    for run in reversed(runs):
+        if run.setup.resuming:
+            run.restore()
+    with processes.together():
+        if processes.is_leader:
+            _begin(runs, out, is_joint)
+    return runs
+
+
+def _train_as_follower(setups: list[RunSetup], out: Path, is_joint: bool, peers: Peers) -> None:
+    """Take part in a run as one of the processes that its leader has started. The leader reports for all."""
+    keep_freed_memory()
+    warnings.simplefilter("ignore", InputWarning)
+    processes = LocalProcessGroup(peers)
+    with contextlib.suppress(InputError, DivergenceError), contextlib.ExitStack() as stack:
+        _update_until_spent(_open_runs(setups, processes, out, is_joint, stack), processes, lambda *_: None)
 
 
 def _claim_and_set_up(
@@ -225,7 +252,7 @@ class _ProblemRun:
         trainer, progress = self.trainer, self.trainer.progress
         metrics = trainer.update()
         # All ranks go by the leader's clock, so that they stop after the same update.
-        wall_s, cpu_s = self._processes.from_leader(stopwatch.lap)
+        wall_s, cpu_s = self._processes.spent(*stopwatch.lap())
         progress.seconds += wall_s
         progress.cpu_seconds += cpu_s
         metrics |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}

@@ -82,7 +82,7 @@ class Recipe(Settings):
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     """Where the network runs. Environments always run on the CPU."""
     threads: int = Field(default=1, ge=1)
-    """The number of torch threads. A seed fixes the weights only for a given number."""
+    """The number of cores to train on. A seed fixes the weights only for a given number."""
     sizes: Sizes
     """A list such as ["50x8", "20-100x8"]. Each generated instance takes one of these sizes at random, and
     draws its counts from any ranges in it."""

@@ -85,7 +85,9 @@ class Trainer:
         self.instances = InstanceSource(recipe)
         self.progress = Progress()
         self._processes = processes
-        self._settings = recipe.learner_settings()
+        settings = recipe.learner_settings()
+        own_instances = settings.instances // processes.shares_of_an_update
+        self._settings = settings.model_copy(update={"instances": own_instances})
         self._next_inputs: _UpdateInputs | None = None
 
         with torch.random.fork_rng(devices=[]):

@@ -93,6 +93,6 @@ def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
     def run_out_of_memory(*_):
         raise MemoryError
 
-    monkeypatch.setattr(instances, "inspect", run_out_of_memory)
+    monkeypatch.setattr(instances, "read", run_out_of_memory)
     assert run("inspect", "jobshop") == 2
     assert "more memory than there is (none is left)" in capsys.readouterr().err

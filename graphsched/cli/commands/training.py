@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from graphsched.api import training
-from graphsched.cli.memory import keep_freed_memory
 from graphsched.cli.messages import print_to_stderr, training_progress
 from graphsched.core.errors import InputError
+from graphsched.processes.memory import keep_freed_memory
 from graphsched.rl.guards import DivergenceError
 
-_EXIT_DIVERGED = 1
+_EXIT_FAILED = 1
 
 
 def train(
@@ -60,6 +60,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and the instances.")] = None,
     device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
+    threads: Annotated[int | None, Option(help="The number of cores to train on. Default 1.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
 ) -> None:
     """Train a policy."""
@@ -78,6 +79,7 @@ def train(
                 updates=updates,
                 cpu_minutes=cpu_minutes,
                 device=device,
+                threads=threads,
                 encoder=encoder,
                 head=head,
                 heads=heads,
@@ -93,6 +95,9 @@ def train(
     except DivergenceError as error:
         if is_leader:
             print_to_stderr(f"error: {error}")
-        raise Exit(_EXIT_DIVERGED) from None
+        raise Exit(_EXIT_FAILED) from None
+    except ChildProcessError as error:
+        print_to_stderr(f"error: {error}; --resume continues from the last checkpoint in {out}")
+        raise Exit(_EXIT_FAILED) from None
     if is_leader:
         print_to_stderr(f"the run is in {out}; use it with --model {out}")

@@ -18,7 +18,7 @@ def keep_freed_memory() -> None:
     """Make glibc keep the memory of freed tensors for reuse. With another C library, do nothing.
 
     By default it returns each large tensor to the system, and fetching that memory again takes up to a tenth
-    of an update. The setting holds for the whole process, so only the command line makes it.
+    of an update. The setting holds for the whole process, so only our own processes make it.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -1,0 +1,121 @@
+"""Training on several cores, whose processes share each update."""
+
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import Pipe
+
+import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
+
+import graphsched
+from graphsched.core.registry.plugins import REGISTERED
+from graphsched.nn.model import LATEST, read_model
+from graphsched.processes.peers import Peers
+from graphsched.rl.guards import DivergenceError
+from graphsched.rl.learner import Learner
+from graphsched.training.cores import LocalProcessGroup, rank_count
+from graphsched.training.recipe import resolve
+
+SMALL = {"sizes": ["4x3"], "ppo": {"instances": 4, "minibatches": 2}, "validation": {"instances": 2}}
+
+
+def latest_weights(folder):
+    return parameters_to_vector(graphsched.load_model(folder / LATEST).policy.parameters())
+
+
+def on_three_ranks(function):
+    pipes = [Pipe() for _ in range(2)]
+    links = [[first for first, _ in pipes], *([second] for _, second in pipes)]
+    groups = [LocalProcessGroup(Peers(rank, 3, connections)) for rank, connections in enumerate(links)]
+    with ThreadPoolExecutor(3) as threads:
+        return list(threads.map(function, groups))
+
+
+def test_ranks_get_the_mean_gradient_and_the_leader_s_values():
+    def communicate(group):
+        on_all, on_last, on_none = weights = [torch.nn.Parameter(torch.zeros(10**5)) for _ in range(3)]
+        on_all.grad = torch.full_like(on_all, 1.0 + group.rank)
+        on_last.grad = torch.full_like(on_last, 9.0) if group.rank == 2 else None
+        group.average_gradients(weights)
+        gradients = on_all.grad.unique().item(), on_last.grad.unique().item(), on_none.grad
+        times = group.spent(10.0 + group.rank, 2.0**group.rank)
+        return gradients, group.total(group.rank), group.from_leader(lambda: group.rank), times
+
+    assert on_three_ranks(communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0))] * 3
+
+
+def test_a_seed_fixes_the_weights_across_a_signal_and_the_work_is_that_of_one_core(tmp_path):
+    def train(name, threads, **settings):
+        decisions = []
+        record = {"on_update": lambda _, metrics: decisions.append(metrics["decisions"])}
+        graphsched.train(
+            "jobshop", out=tmp_path / name, threads=threads, updates=4, **SMALL | record | settings
+        )
+        return decisions
+
+    def interrupt(_, metrics):
+        if metrics["update"] == 2:
+            signal.raise_signal(signal.SIGINT)
+
+    decisions = train("whole", 2)
+    with pytest.warns(graphsched.InputWarning, match="stopped by a signal after 2 updates"):
+        train("halves", 2, on_update=interrupt)
+    train("halves", 2, resume=True)
+    assert torch.equal(latest_weights(tmp_path / "whole"), latest_weights(tmp_path / "halves"))
+    assert decisions == pytest.approx(train("one", 1), rel=0.3)  # Some steps have nothing to decide.
+    assert not torch.equal(latest_weights(tmp_path / "whole"), latest_weights(tmp_path / "one"))
+
+
+@pytest.mark.parametrize(
+    ("mishap", "error", "message"),
+    [
+        (lambda loss: loss / 0, DivergenceError, "diverged in update 3: the loss is not finite"),
+        (lambda _: os._exit(1), ChildProcessError, "has ended unexpectedly"),
+    ],
+)
+def test_a_user_s_learner_gets_its_share_and_a_mishap_in_the_other_process_ends_the_run(
+    mishap, error, message, tmp_path, monkeypatch
+):
+    leader, shares = os.getpid(), []
+
+    class Unlucky(Learner):
+        distributed = True
+        updates = 0
+
+        def update(self, batch):
+            self.updates += 1
+            shares.append((len(batch.instances), self.settings.instances))
+            loss = batch.score(batch.play()).log_prob.mean()
+            batch.step(mishap(loss) if os.getpid() != leader and self.updates == 3 else loss)
+
+    monkeypatch.setitem(REGISTERED.learners, "unlucky", Unlucky)
+    recipe = {"sizes": ["3x3"], "unlucky": {"instances": 6}, "validation": {"instances": 2, "every": 1}}
+    with pytest.raises(error, match=message):
+        graphsched.train("jobshop", out=tmp_path, algorithm="unlucky", updates=9, threads=2, **recipe)
+    assert shares == [(3, 3)] * 3
+    assert read_model(tmp_path / LATEST).notes["update"] == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"threads": 1}, 1),
+        ({"threads": 2}, 2),
+        ({"threads": 16}, 4),  # 24 instances in 6 minibatches.
+        ({"threads": 7, "ppo": {"minibatch_by": "decision"}}, 6),
+        ({"threads": 2, "ppo": {"instances": 25}}, 1),
+        ({"threads": 4, "ppo": {"instances": 4, "minibatches": 1, "repeats": 1}}, 2),
+        ({"threads": 2, "algorithm": "maddpg"}, 1),
+        ({"threads": 2, "device": "cuda"}, 1),
+    ],
+)
+def test_processes_are_as_many_as_can_share_every_minibatch(settings, expected):
+    assert rank_count([resolve({"problem": "jobshop", **settings})]) == expected
+
+
+def test_a_plug_in_that_cannot_be_pickled_trains_in_one_process(monkeypatch):
+    monkeypatch.setitem(REGISTERED.encoders, "locked", threading.Lock())
+    assert rank_count([resolve({"problem": "jobshop", "threads": 2})]) == 1
