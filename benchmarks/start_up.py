@@ -48,7 +48,7 @@ def cells(rounds: Sequence[Sequence[float]]) -> list[str]:
 
 
 def row(problem: str, checkouts: Sequence[Path], options: argparse.Namespace) -> list[str]:
-    arguments = [problem, "--method", options.method]
+    arguments = [problem, *(["--method", options.method] if options.method else [])]
     arguments += [] if options.method == "policy" else ["--time-limit", "1"]
     with tempfile.TemporaryDirectory() as folder:
         cache = None if options.warm_only else folder
@@ -61,7 +61,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkout", type=Path, help="the root of the other checkout")
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS)
-    parser.add_argument("--method", default="policy", help="any other gets a time limit of 1 s")
+    parser.add_argument(
+        "--method", help="default: each problem's own. All but policy get a time limit of 1 s"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="the number of warm solves")
     parser.add_argument("--warm-only", action="store_true", help="use the kernels that the checkouts have")
     options = parser.parse_args()

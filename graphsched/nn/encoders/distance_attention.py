@@ -41,7 +41,7 @@ class _SortedItems(NamedTuple):
 @kernel
 def _sort_items(time: np.ndarray, group: np.ndarray, rates: np.ndarray) -> _SortedItems:
     # Groups are numbered from 0, and offsets have one entry more than there are groups.
-    offsets = np.zeros(group.max() + 2 if len(group) else 1, np.int64)
+    offsets = np.zeros(max(group) + 2 if len(group) else 1, np.int64)
     for item in range(len(group)):
         offsets[group[item] + 1] += 1
     offsets = offsets.cumsum()

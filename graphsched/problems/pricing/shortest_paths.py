@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 from graphsched.core.memo import per_instance
 from graphsched.problems.pricing.network import Network
 
@@ -50,7 +50,7 @@ def forward_star(network: Network) -> ForwardStar:
     return ForwardStar(offsets, order, network.links.head[order], network.passable)
 
 
-@kernel
+@subroutine
 def empty_tree(star: ForwardStar) -> ShortestPathTree:
     """Allocate a tree for `find_shortest_paths` to fill, as often as needed."""
     node_count = len(star.passable)

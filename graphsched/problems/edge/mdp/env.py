@@ -22,7 +22,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from graphsched.core.compiled import inline, kernel
+from graphsched.core.compiled import inline, kernel, subroutine
 from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.errors import InputError
 from graphsched.core.settings import Settings
@@ -156,7 +156,7 @@ def _critic_features(state: State) -> np.ndarray:
     return rows
 
 
-@kernel
+@subroutine
 def empty_candidates(
     state: State, episodes: np.ndarray, context_width: int, candidate_width: int
 ) -> tuple[np.ndarray, ...]:

@@ -78,7 +78,11 @@ def _step(state: State, running: np.ndarray, choices: np.ndarray) -> tuple[np.nd
         candidates, followed by the candidates' nodes and features.
     """
     _apply_choices(state, running, choices)
-    running = np.array([index for index in running if state.episodes[index].candidate_count])
+    still_running, count = np.empty(len(running), np.int64), 0
+    for index in running:
+        still_running[count] = index
+        count += state.episodes[index].candidate_count > 0
+    running = still_running[:count]
 
     offsets = np.zeros(len(running) + 1, np.int64)
     most_candidates = 0

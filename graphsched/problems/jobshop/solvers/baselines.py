@@ -30,7 +30,7 @@ def _dispatch(shop_arrays: tuple[np.ndarray, ...], priority: np.ndarray) -> tupl
     job_count, operation_count = len(first_operation) - 1, first_operation[-1]
     next_operation = first_operation[:-1].copy()
     job_ready = np.zeros(job_count, np.int64)
-    machine_free = np.zeros(machine.max() + 1, np.int64)
+    machine_free = np.zeros(max(machine) + 1, np.int64)
     options = np.zeros(operation_count, np.int64)
     starts = np.zeros(operation_count, np.int64)
     for _ in range(operation_count):

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 from graphsched.core.numeric import dot
 
 HALF_RATE_BACKLOG = 0.05
@@ -205,6 +205,13 @@ def solve_period(
     Returns:
         The flows [stations], the backlogs [stations] at the period's end, and the relative residual.
     """
+    return _equilibrium(choice, charge_cost, initial_backlog)
+
+
+@subroutine
+def _equilibrium(
+    choice: StationChoice, charge_cost: np.ndarray, initial_backlog: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
     station_count, pair_count = choice.detour_weight.shape
     work = _ChoiceWorkspace(
         station_weight=np.empty(station_count),
@@ -217,7 +224,7 @@ def solve_period(
     backlog = initial_backlog.copy()
     backlog_before_step = np.empty(station_count)
     step = np.empty(station_count)
-    scale = choice.demand.sum() + choice.capacity.sum()
+    scale = sum(choice.demand) + sum(choice.capacity)
 
     # Start from the backlogs that would arise if drivers expected the initial ones.
     _update_residual(choice, work, charge_cost, initial_backlog, backlog)
@@ -269,7 +276,7 @@ def solve_periods(
         choice = StationChoice(
             detour_weight[period], demand[period], common.capacity, common.waiting_cost, common.outside_cost
         )
-        flow, backlog, residual = solve_period(choice, charge_costs[period], backlogs[period])
+        flow, backlog, residual = _equilibrium(choice, charge_costs[period], backlogs[period])
         for station in range(station_count):
             flows[period, station] = flow[station]
             backlogs[period + 1, station] = backlog[station]

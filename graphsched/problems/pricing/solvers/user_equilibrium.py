@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 from graphsched.problems.pricing.network import Network, RoadLinks
 from graphsched.problems.pricing.shortest_paths import (
     ForwardStar,
@@ -229,7 +229,7 @@ def _write_shortest_path(
     paths.first_link[path + 1] = entry
 
 
-@kernel
+@subroutine
 def _add_shortest_paths(
     links: RoadLinks,
     star: ForwardStar,

@@ -32,7 +32,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.arrays import record
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 from graphsched.core.features import Features
 from graphsched.core.numeric import squash
 from graphsched.core.schema import Relation
@@ -295,7 +295,7 @@ def _most_harmed_row(competitors: _Competitors, count: int) -> int:
     return best_row
 
 
-@kernel
+@subroutine
 def _shortlist(candidate_features: np.ndarray) -> np.ndarray:
     """Return whether each candidate gets edges. A lone candidate needs none, since there is no choice."""
     candidate_count = len(candidate_features)
@@ -304,7 +304,9 @@ def _shortlist(candidate_features: np.ndarray) -> np.ndarray:
         scores[index] = heuristic_score(candidate_features[index])
     is_listed = np.zeros(candidate_count, np.bool_)
     for _ in range(min(SHORTLIST_LENGTH, candidate_count) if candidate_count > 1 else 0):
-        best = scores.argmin()
+        best = 0
+        for index in range(candidate_count):
+            best = index if scores[index] < scores[best] else best
         is_listed[best], scores[best] = True, np.inf
     return is_listed
 

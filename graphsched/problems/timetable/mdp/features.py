@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import inline, kernel
+from graphsched.core.compiled import inline, kernel, subroutine
 from graphsched.core.features import Features
 from graphsched.problems.timetable.mdp.arrays import InstanceArrays
 from graphsched.problems.timetable.mdp.costs.pair_rules import gap_between
@@ -220,7 +220,7 @@ def _index_candidates(
     return time_count
 
 
-@kernel
+@subroutine
 def _unscaled_feature_matrix(
     arrays: InstanceArrays,
     partial: PartialTimetable,
@@ -240,7 +240,7 @@ def _unscaled_feature_matrix(
 
     matrix = np.zeros((len(candidates), _CANDIDATE_WIDTH))
     for room_position in range(class_info.room_option_count):
-        if candidate_at[room_position].max() < 0:
+        if max(candidate_at[room_position]) < 0:
             continue
         room = arrays.room_options[class_info.first_room_option + room_position].room
         add_room_rule_losses(arrays, domains, class_index, room, room_losses[room_position])
@@ -267,7 +267,7 @@ def _compress(value: float) -> float:
     return value if value < 1 else 2 * np.sqrt(min(value, 100.0)) - 1
 
 
-@kernel
+@subroutine
 def candidate_features(
     arrays: InstanceArrays,
     partial: PartialTimetable,
@@ -298,7 +298,7 @@ def heuristic_score(features: np.ndarray) -> float:
     return features[_LOOKAHEAD_COST_COLUMN] + 2 * features[_RISK_COLUMN]
 
 
-@kernel
+@subroutine
 def decision_features(
     arrays: InstanceArrays, domains: Domains, class_index: int, candidate_count: int
 ) -> tuple[np.ndarray, np.ndarray, float]:

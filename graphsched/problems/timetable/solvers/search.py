@@ -145,9 +145,10 @@ def _complete(state: State, pacer: _Pacer, share: float) -> _Start:
     for steps, _ in pacer.batches(share):
         _show(fewest_unplaced, start.cost)
         # This runs the steps, and overwrites `best_placements` whenever fewer classes are unplaced than ever.
-        fewest_unplaced = place_by_ejection(
-            state.arrays, state.partial, placeable, steps, noise, best_placements, fewest_unplaced
-        )
+        if fewest_unplaced > unplaceable_count:  # Otherwise it need not even compile.
+            fewest_unplaced = place_by_ejection(
+                state.arrays, state.partial, placeable, steps, noise, best_placements, fewest_unplaced
+            )
         if fewest_unplaced <= unplaceable_count:
             break
     return best_placements, start.enrolled

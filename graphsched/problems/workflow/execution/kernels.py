@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import inline, kernel
+from graphsched.core.compiled import inline, kernel, subroutine
 from graphsched.problems.workflow.mdp.intensity import PackedCurves, mean_intensity
 
 _TOLERANCE = 1e-9
@@ -63,10 +63,10 @@ class _Load(NamedTuple):
     """[VMs]"""
 
 
-@kernel
+@subroutine
 def _empty_load(plan: PlanArrays) -> _Load:
     tasks, vms = len(plan.vm), len(plan.vm_cores)
-    running = np.empty((vms, min(plan.vm_cores.max(), tasks)), np.int64)
+    running = np.empty((vms, min(max(plan.vm_cores), tasks)), np.int64)
     task_count, cores = np.zeros(vms, np.int64), np.zeros(vms, np.int64)
     return _Load(np.zeros(tasks), running, task_count, cores, np.zeros(vms), np.zeros(vms))
 

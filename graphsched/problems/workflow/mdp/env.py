@@ -1,8 +1,8 @@
 """The vectorised environment of workflow scheduling, which places one task of every episode at each step.
 
-An `Episode` holds the arrays of one episode. It is built from the instance as flat arrays (`arrays_of`),
-HEFT's ranks and schedule (`heft_of`), the objective, and the fluid relaxation (`relaxation_of`), whose
-estimates scale the features. `policy_objective_of` is the objective, or the makespan alone if HEFT misses the
+An `Episode` holds the arrays of one episode. `Packed` hands many to a kernel, which takes one
+of its `Rows` with `item_at`. `arrays_of` gives the instance as flat arrays.
+`policy_objective_of` is the objective, or the makespan alone if HEFT misses the
 deadline. `step_episode` applies a choice, lists the next candidates and returns the reward. With NO_CHOICE it
 only lists them. `episode.progress[0].candidate_count` is their number, which is 0 once the episode has ended.
 A `Timing` has each task's `vm` (-1 until it is placed), start and end, and `to_schedule` adds their names.
@@ -13,14 +13,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba.typed import List
 from pydantic import Field
 
 from graphsched.core.compiled import kernel
+from graphsched.core.compiled.packed import Packed, Rows, item_at
 from graphsched.core.env import Actions, Decisions, Outcome
 from graphsched.core.settings import Settings
 from graphsched.problems.workflow.instance import Instance
-from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
+from graphsched.problems.workflow.mdp.arrays import arrays_of
 from graphsched.problems.workflow.mdp.conversion import task_carbon_g, to_schedule
 from graphsched.problems.workflow.mdp.decision_features import (
     CONTEXT_FEATURE_COUNT,
@@ -29,16 +29,13 @@ from graphsched.problems.workflow.mdp.decision_features import (
     write_decision_features,
     write_live_node_features,
 )
-from graphsched.problems.workflow.mdp.episode import Episode, most_candidates, new_episode
+from graphsched.problems.workflow.mdp.episode import Episode, new_episodes, write_episode
 from graphsched.problems.workflow.mdp.features import CANDIDATE_FEATURE_COUNT
-from graphsched.problems.workflow.mdp.heft import HeftResult, heft_of
 from graphsched.problems.workflow.mdp.objective import (
-    LinearObjective,
     objective_of,
     objective_value,
     policy_objective_of,
 )
-from graphsched.problems.workflow.mdp.relaxation.fluid import FluidRelaxation, relaxation_of
 from graphsched.problems.workflow.mdp.state import Timing, makespan_and_footprint
 from graphsched.problems.workflow.mdp.transitions import NO_CHOICE, step_episode
 from graphsched.problems.workflow.mdp.waiting import remove_needless_waits
@@ -73,44 +70,19 @@ class _StepArrays(NamedTuple):
     """float32 [C, CANDIDATE_FEATURE_COUNT]"""
 
 
-# The list of episodes is touched only inside kernels. From Python, each access would be slow and would
-# compile code that Numba does not cache.
-@kernel
-def _new_episodes(
-    arrays: InstanceArrays,
-    heft: HeftResult,
-    objective: LinearObjective,
-    fluid: FluidRelaxation,
-    urgent_tasks: int,
-    repeats: int,
-) -> List[Episode]:
-    # The last argument of `new_episode` is the width of the feature rows that it makes room for.
-    episodes = List()
-    for _ in range(repeats):
-        episodes.append(new_episode(arrays, heft, objective, fluid, urgent_tasks, CANDIDATE_FEATURE_COUNT))
-    return episodes
-
-
-@kernel
-def _append_episodes(episodes: List[Episode], more_episodes: List[Episode]) -> None:
-    for episode in more_episodes:
-        episodes.append(episode)
-
-
 @kernel
 def _step_and_observe(
-    episodes: List[Episode],
+    episodes: Rows,
     running: np.ndarray,
     choice: np.ndarray,
     relative_reward: bool,
-    candidate_capacity: np.ndarray,
+    capacity: int,
 ) -> _StepArrays:
     """Apply one `choice` to each episode in `running`, and gather the decisions that follow.
 
-    One loop does both, because taking an episode from the list costs as much as a step.
+    Together they have at most `capacity` candidates.
     """
-    capacity = candidate_capacity[running].sum()
-    reward = np.zeros(len(episodes))
+    reward = np.zeros(len(episodes.words))
     still_running = np.empty(len(running), np.int64)
     context = np.empty((len(running), CONTEXT_FEATURE_COUNT), np.float32)
     critic_features = np.empty((len(running), CRITIC_FEATURE_COUNT), np.float32)
@@ -119,7 +91,7 @@ def _step_and_observe(
     features = np.empty((capacity, CANDIDATE_FEATURE_COUNT), np.float32)
     decisions = 0
     for position, episode_index in enumerate(running):
-        episode = episodes[episode_index]
+        episode = item_at(episodes, episode_index)
         reward[episode_index] = step_episode(episode, choice[position], relative_reward)
         first_row, candidate_count = offsets[decisions], episode.progress[0].candidate_count
         if candidate_count:
@@ -145,15 +117,8 @@ def _step_and_observe(
 
 
 @kernel
-def _write_live_nodes(
-    episodes: List[Episode], index: int, task_rows: np.ndarray, vm_rows: np.ndarray
-) -> None:
-    write_live_node_features(episodes[index], task_rows, vm_rows)
-
-
-@kernel
-def _timing_of(episodes: List[Episode], index: int) -> Timing:
-    return episodes[index].state.timing
+def _write_live_nodes(episode: Episode, task_rows: np.ndarray, vm_rows: np.ndarray) -> None:
+    write_live_node_features(episode, task_rows, vm_rows)
 
 
 class VectorEnv:
@@ -182,27 +147,21 @@ class VectorEnv:
     def __init__(self, instances: Sequence[Instance], repeats: int, settings: EnvSettings) -> None:
         self._instances = [instance for instance in instances for _ in range(repeats)]
         self._relative_reward = settings.reward == "relative"
-        episode_lists, capacities = [], []
-        for instance in instances:
-            arrays, objective = arrays_of(instance), policy_objective_of(instance)
-            heft, fluid = heft_of(instance), relaxation_of(instance)
-            episode_lists.append(
-                _new_episodes(arrays, heft, objective, fluid, settings.urgent_tasks, repeats)
-            )
-            capacities.append(most_candidates(arrays, objective, settings.urgent_tasks))
-        self._episodes, *other_lists = episode_lists
-        for more_episodes in other_lists:
-            _append_episodes(self._episodes, more_episodes)
-        self.most_candidates = np.repeat(capacities, repeats)
+        episodes = [
+            episode
+            for instance in instances
+            for episode in new_episodes(instance, repeats, settings.urgent_tasks, CANDIDATE_FEATURE_COUNT)
+        ]
+        self._episodes = Packed(episodes, write_episode)
+        self.most_candidates = np.array([len(episode.candidates) for episode in episodes])
         self.stream_episode = np.arange(len(self._instances))
         self.lengths = np.array([len(instance.workflow.ids) for instance in self._instances])
         self._advance(self.stream_episode, np.full(len(self._instances), NO_CHOICE))
 
     def _advance(self, running: np.ndarray, choice: np.ndarray) -> np.ndarray:
         """Step the running episodes, keep their next decisions, and return the rewards."""
-        result = _step_and_observe(
-            self._episodes, running, choice, self._relative_reward, self.most_candidates
-        )
+        capacity = self.most_candidates[running].sum()
+        result = _step_and_observe(self._episodes.rows, running, choice, self._relative_reward, capacity)
         # The schema has one role, number 0. Each episode is its own reward stream, and `agent`, the acting
         # node, is unused. `state` is what only the critic sees.
         self._pending = Decisions(
@@ -227,7 +186,7 @@ class VectorEnv:
         arrays, objective = arrays_of(instance), policy_objective_of(instance)
         if not objective.may_wait:
             return 0.0
-        timing = _timing_of(self._episodes, episode)
+        timing = self._timing(episode)
         before = objective_value(objective, *makespan_and_footprint(arrays, timing))
         remove_needless_waits(instance, timing)
         after = objective_value(objective, *makespan_and_footprint(arrays, timing))
@@ -265,15 +224,18 @@ class VectorEnv:
         # A value of LIVE_NODE_FEATURES stands for its number of columns here.
         task_rows = np.empty((tasks, LIVE_NODE_FEATURES["task"]), np.float32)
         vm_rows = np.empty((vms, LIVE_NODE_FEATURES["vm"]), np.float32)
-        _write_live_nodes(self._episodes, episode, task_rows, vm_rows)
+        _write_live_nodes(self._episodes.items[episode], task_rows, vm_rows)
         return {"task": task_rows, "vm": vm_rows}
 
     def extra_observations(self, episode: int) -> dict[str, np.ndarray]:
         """Return what a Gymnasium observation also has: each task's carbon, which is 0 until it is placed."""
-        return {"task_carbon_g": task_carbon_g(self._instances[episode], _timing_of(self._episodes, episode))}
+        return {"task_carbon_g": task_carbon_g(self._instances[episode], self._timing(episode))}
+
+    def _timing(self, episode: int) -> Timing:
+        return self._episodes.items[episode].state.timing
 
     def _final_timing(self, episode: int) -> Timing:
-        timing = _timing_of(self._episodes, episode)
+        timing = self._timing(episode)
         if (timing.vm < 0).any():
             raise ValueError(f"episode {episode} has not ended")
         return timing

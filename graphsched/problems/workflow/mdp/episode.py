@@ -16,12 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.arrays import record
-from graphsched.core.compiled import inline, kernel
-from graphsched.problems.workflow.mdp.arrays import InstanceArrays
-from graphsched.problems.workflow.mdp.heft import HeftResult
-from graphsched.problems.workflow.mdp.objective import LinearObjective
-from graphsched.problems.workflow.mdp.relaxation.fluid import FORECAST_STEPS, FluidRelaxation
-from graphsched.problems.workflow.mdp.state import State, empty_state
+from graphsched.core.compiled import kernel
+from graphsched.core.compiled.packed import write_words
+from graphsched.problems.workflow.instance import Instance
+from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
+from graphsched.problems.workflow.mdp.heft import HeftResult, heft_of
+from graphsched.problems.workflow.mdp.objective import LinearObjective, policy_objective_of
+from graphsched.problems.workflow.mdp.relaxation.fluid import FORECAST_STEPS, FluidRelaxation, relaxation_of
+from graphsched.problems.workflow.mdp.state import State, new_state
 
 # The kinds of start time that a candidate can have. All but the first need a deadline.
 EARLIEST_START = 0
@@ -108,47 +110,49 @@ class Episode(NamedTuple):
     """How many of the most urgent ready tasks have candidates."""
 
 
-@inline
 def most_candidates(arrays: InstanceArrays, objective: LinearObjective, urgent_tasks: int) -> int:
     """Return the most candidates that a decision can have. Under a deadline, only one task has any."""
     return len(arrays.host) * (_START_KINDS if objective.may_wait else urgent_tasks)
 
 
-@kernel
-def new_episode(
-    arrays: InstanceArrays,
-    heft: HeftResult,
-    objective: LinearObjective,
-    fluid: FluidRelaxation,
-    urgent_tasks: int,
-    feature_count: int,
-) -> Episode:
-    """Return an episode with no task placed, and room for candidates of `feature_count` features each."""
+def new_episodes(instance: Instance, count: int, urgent_tasks: int, feature_count: int) -> list[Episode]:
+    """Return episodes with no task placed, and room for candidates of `feature_count` features each."""
+    arrays, objective, fluid = arrays_of(instance), policy_objective_of(instance), relaxation_of(instance)
     # `parents.offsets` groups the edges by their child.
-    unplaced_parents = arrays.parents.offsets[1:] - arrays.parents.offsets[:-1]
+    unplaced_parents = np.diff(arrays.parents.offsets)
     progress = np.zeros(1, PROGRESS)
-    progress[0].ready_count = (unplaced_parents == 0).sum()
+    progress["ready_count"] = (unplaced_parents == 0).sum()
     # For each task, `fluid.tasks` has its share of the work, its estimated carbon rate, and `serial_s`, its
     # time on its fastest VM with its transfers.
-    progress[0].carbon_cost_left = (fluid.tasks.work_share * fluid.tasks.carbon_rate).sum()
-    progress[0].serial_left_s = fluid.tasks.serial_s.sum()
-    progress[0].last_arrival_s = arrays.arrival_elsewhere_s.max()
-    progress[0].makespan_s = progress[0].makespan_bound_s = arrays.reserved_until_s
-    progress[0].projected_makespan_s = arrays.reserved_until_s
-    capacity = most_candidates(arrays, objective, urgent_tasks)
-    return Episode(
-        arrays=arrays,
-        heft=heft,
-        objective=objective,
-        fluid=fluid,
-        state=empty_state(arrays),
-        trial_state=empty_state(arrays),
-        unplaced_parents=unplaced_parents,
-        progress=progress,
-        candidates=np.zeros(capacity, CANDIDATE),
-        features=np.zeros((capacity, feature_count), np.float32),
-        vm_free_s=np.zeros(len(arrays.host)),
-        child_options=np.zeros((len(arrays.kwh_per_mi), 2)),
-        later_carbon_rate=np.zeros(FORECAST_STEPS + 1),
-        urgent_tasks=1 if objective.may_wait else urgent_tasks,
-    )
+    progress["carbon_cost_left"] = (fluid.tasks.work_share * fluid.tasks.carbon_rate).sum()
+    progress["serial_left_s"] = fluid.tasks.serial_s.sum()
+    progress["last_arrival_s"] = arrays.arrival_elsewhere_s.max()
+    for name in ("makespan_s", "makespan_bound_s", "projected_makespan_s"):
+        progress[name] = arrays.reserved_until_s
+    capacity, heft = most_candidates(arrays, objective, urgent_tasks), heft_of(instance)
+    trial_state = new_state(arrays)  # The episodes step one after another, so they can share it.
+    return [
+        Episode(
+            arrays=arrays,
+            heft=heft,
+            objective=objective,
+            fluid=fluid,
+            state=new_state(arrays),
+            trial_state=trial_state,
+            unplaced_parents=unplaced_parents.copy(),
+            progress=progress.copy(),
+            candidates=np.zeros(capacity, CANDIDATE),
+            features=np.zeros((capacity, feature_count), np.float32),
+            vm_free_s=np.zeros(len(arrays.host)),
+            child_options=np.zeros((len(arrays.kwh_per_mi), 2)),
+            later_carbon_rate=np.zeros(FORECAST_STEPS + 1),
+            urgent_tasks=1 if objective.may_wait else urgent_tasks,
+        )
+        for _ in range(count)
+    ]
+
+
+@kernel
+def write_episode(episode: Episode, row: np.ndarray) -> tuple[int, int]:
+    """Write an episode into a row of a `Packed`."""
+    return write_words(episode, row)

@@ -130,9 +130,14 @@ def _host_capacities(arrays: InstanceArrays, fluid: FluidRelaxation) -> np.ndarr
     return np.bincount(arrays.host, fluid.speed * arrays.vm_cores, len(arrays.kwh_per_mi))
 
 
-@kernel
 def _relative_intensities(arrays: InstanceArrays, span_s: float) -> np.ndarray:
     """Return each host's intensity in each part of the span, relative to its own mean, as [hosts, parts]."""
+    intensities = _part_intensities(arrays, span_s)
+    return 3 * (intensities / np.maximum(intensities.mean(axis=1, keepdims=True), 1e-9) - 1)
+
+
+@kernel
+def _part_intensities(arrays: InstanceArrays, span_s: float) -> np.ndarray:
     intensities = np.empty((len(arrays.kwh_per_mi), _CURVE_PARTS))
     for host in range(len(intensities)):
         for part in range(_CURVE_PARTS):
@@ -141,7 +146,6 @@ def _relative_intensities(arrays: InstanceArrays, span_s: float) -> np.ndarray:
             intensities[host, part] = mean_intensity(
                 arrays.curves, host, start_s, start_s + span_s / _CURVE_PARTS
             )
-        intensities[host] = 3 * (intensities[host] / max(intensities[host].mean(), 1e-9) - 1)
     return intensities
 
 

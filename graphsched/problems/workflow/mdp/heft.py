@@ -55,22 +55,32 @@ class HeftResult(NamedTuple):
     """The schedule's carbon in grams or, under the energy objective, its energy in joules."""
 
 
-@kernel
 def priority_order(arrays: InstanceArrays, priority: np.ndarray) -> np.ndarray:
     """Return the tasks by falling priority, but each after its parents. The earlier task wins a tie."""
     # Keep 12 digits, so that two ranks that differ only by the order of their sums are a tie.
     key = -np.rint(priority / max(np.abs(priority).max(), 1e-300) * 1e12)
-    parents_left = arrays.parents.offsets[1:] - arrays.parents.offsets[:-1]
-    ready = [(key[task], task) for task in range(len(key)) if parents_left[task] == 0]
-    heapq.heapify(ready)
-    order, children = np.empty(len(key), np.int64), arrays.children
-    for position in range(len(key)):
-        order[position] = task = heapq.heappop(ready)[1]
-        for child in children.task[children.offsets[task] : children.offsets[task + 1]]:
-            parents_left[child] -= 1
-            if parents_left[child] == 0:
-                heapq.heappush(ready, (key[child], child))
+    by_priority = np.argsort(key, kind="stable")
+    parents_left, order = np.diff(arrays.parents.offsets), np.empty(len(key), np.int64)
+    _take_ready_tasks(arrays.children, by_priority, np.argsort(by_priority), parents_left, order)
     return order
+
+
+@kernel
+def _take_ready_tasks(
+    children: Adjacency,
+    by_priority: np.ndarray,
+    place: np.ndarray,
+    parents_left: np.ndarray,
+    order: np.ndarray,
+) -> None:
+    """Fill `order`, each time with the ready task that comes first `by_priority`. `place` is its inverse."""
+    ready = [place[task] for task in by_priority if parents_left[task] == 0]  # It is sorted, so a heap.
+    for position in range(len(order)):
+        order[position] = task = by_priority[heapq.heappop(ready)]
+        for edge in range(children.offsets[task], children.offsets[task + 1]):
+            parents_left[children.task[edge]] -= 1
+            if parents_left[children.task[edge]] == 0:
+                heapq.heappush(ready, place[children.task[edge]])
 
 
 @kernel

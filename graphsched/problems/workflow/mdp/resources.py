@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 
 _TIME_S, _CORES, _MEMORY = range(3)
 """The last axis of `Profiles.steps`."""
@@ -151,7 +151,6 @@ def take_room(profiles: Profiles, vm: int, demand: Demand, start_s: float, inser
     _merge_equal_steps(profiles, vm, first_changed, end)
 
 
-@kernel
 def reserved_profiles(vm_cores: np.ndarray, vm: np.ndarray, demands: np.ndarray) -> Profiles:
     """Return the profiles of VMs that have only their reservations, each of which begins at second 0.
 
@@ -160,17 +159,22 @@ def reserved_profiles(vm_cores: np.ndarray, vm: np.ndarray, demands: np.ndarray)
         vm: int64 [reservations]: the VM of each.
         demands: [reservations, 3]: the fields of its `Demand`.
     """
-    most_steps = 1 + (np.bincount(vm).max() if len(vm) else 0)
+    most_steps = 1 + np.bincount(vm).max(initial=0)
     profiles = Profiles(np.zeros((len(vm_cores), most_steps, 3)), np.ones(len(vm_cores), np.int64))
-    for each in range(len(vm_cores)):
-        profiles.steps[each, 0, _CORES], profiles.steps[each, 0, _MEMORY] = vm_cores[each], _WHOLE_MEMORY
-    for index in range(len(vm)):
-        demand = Demand(demands[index, 0], demands[index, 1], demands[index, 2])
-        take_room(profiles, vm[index], demand, 0.0, True)
+    profiles.steps[:, 0, _CORES], profiles.steps[:, 0, _MEMORY] = vm_cores, _WHOLE_MEMORY
+    if len(vm):
+        _take_reserved_room(profiles, vm, demands)
     return profiles
 
 
 @kernel
+def _take_reserved_room(profiles: Profiles, vm: np.ndarray, demands: np.ndarray) -> None:
+    for index in range(len(vm)):
+        demand = Demand(demands[index, 0], demands[index, 1], demands[index, 2])
+        take_room(profiles, vm[index], demand, 0.0, True)
+
+
+@subroutine
 def spare_profiles(reserved: Profiles, tasks: int) -> Profiles:
     """Return a copy of `reserved` that has space for the steps of this many more tasks."""
     vms, most_steps, columns = reserved.steps.shape

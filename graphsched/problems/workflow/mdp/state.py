@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import hot, inline, kernel
+from graphsched.core.compiled import hot, inline, kernel, subroutine
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays
 from graphsched.problems.workflow.mdp.intensity import mean_intensity
 from graphsched.problems.workflow.mdp.resources import (
@@ -70,13 +70,13 @@ class State(NamedTuple):
     """[tasks, 2]: the ready time on any other host, and on the critical host."""
 
 
-@kernel
+@subroutine
 def empty_timing(tasks: int) -> Timing:
     """Return a timing in which no task is placed."""
     return Timing(np.full(tasks, -1), np.zeros(tasks), np.zeros(tasks))
 
 
-@kernel
+@subroutine
 def empty_state(arrays: InstanceArrays) -> State:
     """Return a state in which no task is placed."""
     tasks = len(arrays.work_mi)
@@ -88,6 +88,12 @@ def empty_state(arrays: InstanceArrays) -> State:
     )
     reset_state(arrays, state, 0.0)
     return state
+
+
+@kernel
+def new_state(arrays: InstanceArrays) -> State:
+    """Do as `empty_state`, for Python."""
+    return empty_state(arrays)
 
 
 @hot
@@ -220,6 +226,12 @@ def idle_footprint(arrays: InstanceArrays, makespan_s: float) -> float:
 @kernel
 def makespan_and_footprint(arrays: InstanceArrays, timing: Timing) -> tuple[float, float]:
     """Return the makespan in seconds and the whole footprint of a complete schedule."""
+    return totals_of(arrays, timing)
+
+
+@hot
+def totals_of(arrays: InstanceArrays, timing: Timing) -> tuple[float, float]:
+    """Do as `makespan_and_footprint`, within a kernel."""
     makespan_s, footprint = arrays.reserved_until_s, 0.0
     for task in range(len(arrays.work_mi)):
         makespan_s = max(makespan_s, timing.end_s[task])

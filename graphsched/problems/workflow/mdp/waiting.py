@@ -36,7 +36,7 @@ def _use_free_vms(arrays: InstanceArrays, timing: Timing, order: np.ndarray) -> 
 
     This can succeed only where the hour makes no difference, as under flat curves.
     """
-    state, old_makespan_s = empty_state(arrays), timing.end_s.max()
+    state, old_makespan_s = empty_state(arrays), max(timing.end_s)
     for task in order:
         footprint = task_footprint(arrays, task, timing.vm[task], timing.start_s[task])
         best_vm, best_start_s, best_end_s = -1, 0.0, old_makespan_s

@@ -24,7 +24,6 @@ from graphsched.problems.workflow.mdp.resources import (
     copy_profiles,
     first_room_s,
     last_end_s,
-    spare_profiles,
     take_room,
 )
 from graphsched.problems.workflow.mdp.state import (
@@ -32,6 +31,7 @@ from graphsched.problems.workflow.mdp.state import (
     copy_timing,
     demand_of,
     idle_footprint,
+    new_state,
     task_footprint,
 )
 from graphsched.problems.workflow.mdp.waiting import start_order
@@ -63,7 +63,7 @@ class VmLoads(NamedTuple):
 
 def new_vm_loads(arrays: InstanceArrays) -> VmLoads:
     """Return scratch space for `decode`."""
-    return VmLoads(np.zeros(len(arrays.host)), spare_profiles(arrays.reserved, len(arrays.work_mi)))
+    return VmLoads(np.zeros(len(arrays.host)), new_state(arrays).profiles)
 
 
 @inline

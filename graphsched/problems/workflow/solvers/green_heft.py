@@ -42,11 +42,11 @@ from graphsched.problems.workflow.mdp.state import (
     copy_timing,
     earliest_start_s,
     empty_state,
-    makespan_and_footprint,
     place,
     ready_on_host_s,
     reset_state,
     task_footprint,
+    totals_of,
 )
 from graphsched.problems.workflow.solvers.bound import least_span_s
 from graphsched.problems.workflow.solvers.encoding import duplicate_timing
@@ -165,7 +165,7 @@ def _try_starts(
     state, best_score = empty_state(arrays), passes.best_score
     limit_s = max(objective.limit_s, heft.makespan_s)
     least_per_mi = passes.least_footprint_per_mi
-    least_cost = objective.cost_per_footprint * least_per_mi * arrays.work_mi.sum()
+    least_cost = objective.cost_per_footprint * least_per_mi * sum(arrays.work_mi)
     host_rank = np.zeros(len(arrays.kwh_per_mi), np.int64)
     for index, start_s in enumerate(start_times_s):
         for rank, host in enumerate(cleanest_hosts[index]):
@@ -182,7 +182,7 @@ def _try_starts(
                 is_whole = _run_pass(arrays, state, heft.order, host_rank, hosts, price, limits)
                 hosts = min(hosts, _hosts_needed(arrays, state.timing, host_rank))
                 if is_whole:
-                    makespan_s, footprint = makespan_and_footprint(arrays, state.timing)
+                    makespan_s, footprint = totals_of(arrays, state.timing)
                     number = float(hosts * len(passes.prices) + price_index)
                     _keep_if_best(
                         passes, state.timing, score_of(objective, makespan_s, footprint), start_s, number

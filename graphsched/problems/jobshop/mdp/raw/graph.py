@@ -142,7 +142,8 @@ def _count_rows(state: State, episodes: np.ndarray) -> np.ndarray:
     offsets = np.zeros((len(episodes) + 1, 4), np.int64)
     for graph, episode_index in enumerate(episodes):
         episode, ends = state.episodes[episode_index], offsets[graph + 1]
-        ends[:] = offsets[graph]
+        for column in range(len(ends)):
+            ends[column] = offsets[graph, column]
         ends[_MACHINES] += episode.machine_count
         for job in state.jobs[episode.first_job : episode.first_job + episode.job_count]:
             if job.next_operation < job.end_operation:

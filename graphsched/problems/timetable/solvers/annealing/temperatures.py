@@ -23,26 +23,26 @@ _LEAST_COOLING_RATIO = 5
 
 
 @kernel
-def _mean_cost_changes(
-    arrays: InstanceArrays, partial: PartialTimetable, candidates: np.ndarray
-) -> np.ndarray:
-    """Return, for each placed class, the mean absolute change in cost over its moves to a free placement."""
-    changes = np.zeros(len(arrays.classes))
+def _write_mean_cost_changes(
+    arrays: InstanceArrays, partial: PartialTimetable, candidates: np.ndarray, changes: np.ndarray
+) -> None:
+    """Write, for each placed class, the mean absolute change in cost over its moves to a free placement."""
     for class_index in range(len(arrays.classes)):
         class_state = partial.classes[class_index]
         if is_placed(class_state):
             time_option, room_option = class_state.time_option, class_state.room_option
             cost = remove_class(arrays, partial, class_index)
             count = list_candidates(arrays, partial, class_index, candidates)
-            # One of the candidates is its own placement.
-            changes[class_index] = np.abs(candidates["cost"][:count] - cost).sum() / max(count - 1, 1)
+            for index in range(count):
+                changes[class_index] += abs(candidates[index].cost - cost)
+            changes[class_index] /= max(count - 1, 1)  # One of the candidates is its own placement.
             add_class(arrays, partial, class_index, time_option, room_option, cost)
-    return changes
 
 
 def temperature_range(state: State) -> tuple[float, float]:
     """Return the first temperature, the size of a usual move, and the last, below the smallest cost."""
-    changes = _mean_cost_changes(state.arrays, state.partial, candidate_buffer(state.arrays))
+    changes = np.zeros(len(state.arrays.classes))
+    _write_mean_cost_changes(state.arrays, state.partial, candidate_buffer(state.arrays), changes)
     usual_change = float(changes[changes > 0].mean()) if changes.any() else 0.0
     # `term.weights` are the objective's four weights: of times, rooms, distributions and students' clashes.
     last = _END_TEMPERATURE_FACTOR * min((weight for weight in state.term.weights if weight), default=1)

@@ -10,31 +10,28 @@ End: When every task is placed.
 
 HEFT (heterogeneous earliest finish time) is the list scheduler whose schedule scales the objective. A
 `RawEpisode` has its instance's `arrays`, its partial schedule (`state`), and one record of running totals
-(`progress[0]`).
+(`progress[0]`). `Packed` hands many episodes to a kernel, which takes one of its `Rows` with `item_at`.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.typed import List
 
 from graphsched.core.arrays import offsets_of
 from graphsched.core.compiled import kernel
+from graphsched.core.compiled.packed import Packed, Rows, item_at
 from graphsched.core.env import Actions, Decisions, GraphBatch, LiveEdges, Outcome
 from graphsched.problems.workflow.instance import Instance
-from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
+from graphsched.problems.workflow.mdp.arrays import arrays_of
 from graphsched.problems.workflow.mdp.conversion import task_carbon_g, to_schedule
-from graphsched.problems.workflow.mdp.heft import heft_of
 from graphsched.problems.workflow.mdp.objective import objective_of, objective_value, policy_objective_of
 from graphsched.problems.workflow.mdp.raw import features
 from graphsched.problems.workflow.mdp.raw.episode import (
     NO_TASK,
-    RawEpisode,
-    Scales,
-    new_episode,
-    scales_of,
+    new_episodes,
     step_episode,
+    write_episode,
 )
 from graphsched.problems.workflow.mdp.raw.graph import TASK_ROLE, VM_ROLE, state_graph
 from graphsched.problems.workflow.mdp.state import State, makespan_and_footprint
@@ -75,35 +72,13 @@ class _Observation(NamedTuple):
     """[C, 4]: for a choice of VM, the start, the end, the VM's idle time before, and the carbon rate."""
 
 
-# The list of episodes is touched only inside kernels. From Python, each access would be slow.
 @kernel
-def _new_episodes(
-    arrays: InstanceArrays, scales: Scales, limit_s: float, heft_order: np.ndarray, repeats: int
-) -> List[RawEpisode]:
-    episodes = List()
-    for _ in range(repeats):
-        episodes.append(new_episode(arrays, scales, limit_s, heft_order))
-    return episodes
-
-
-@kernel
-def _append_episodes(episodes: List[RawEpisode], more_episodes: List[RawEpisode]) -> None:
-    for episode in more_episodes:
-        episodes.append(episode)
-
-
-@kernel
-def _state_of(episodes: List[RawEpisode], index: int) -> State:
-    return episodes[index].state
-
-
-@kernel
-def _step(episodes: List[RawEpisode], choices: np.ndarray, pending: _Pending) -> None:
+def _step(episodes: Rows, choices: np.ndarray, pending: _Pending) -> None:
     """Apply each episode's entry of `choices`, and bring `pending` up to date."""
     for index in range(len(choices)):
         if pending.role[index] == _ENDED:
             continue
-        episode = episodes[index]
+        episode = item_at(episodes, index)
         if choices[index] != _NO_CHOICE:
             step_episode(episode, choices[index])
         # `chosen_task` waits for its VM, or is NO_TASK, and `ready_count` counts the ready tasks. `children`
@@ -122,7 +97,7 @@ def _step(episodes: List[RawEpisode], choices: np.ndarray, pending: _Pending) ->
 
 
 @kernel
-def _observe(episodes: List[RawEpisode], indices: np.ndarray, offsets: np.ndarray, role: int) -> _Observation:
+def _observe(episodes: Rows, indices: np.ndarray, offsets: np.ndarray, role: int) -> _Observation:
     """Gather the decisions of these episodes, which all have this role."""
     count, chooses_vm = offsets[-1], role == VM_ROLE
     out = _Observation(
@@ -133,7 +108,7 @@ def _observe(episodes: List[RawEpisode], indices: np.ndarray, offsets: np.ndarra
         outcomes=np.empty((count if chooses_vm else 0, 4)),
     )
     for decision, index in enumerate(indices):
-        episode, rows = episodes[index], slice(offsets[decision], offsets[decision + 1])
+        episode, rows = item_at(episodes, index), slice(offsets[decision], offsets[decision + 1])
         features.write_context(episode, out.context[decision])
         if chooses_vm:
             features.write_outcomes(episode, out.nodes[rows], out.outcomes[rows])
@@ -145,11 +120,11 @@ def _observe(episodes: List[RawEpisode], indices: np.ndarray, offsets: np.ndarra
 
 @kernel
 def _child_edges(
-    episodes: List[RawEpisode], indices: np.ndarray, offsets: np.ndarray, seen: _Observation, edges: LiveEdges
+    episodes: Rows, indices: np.ndarray, offsets: np.ndarray, seen: _Observation, edges: LiveEdges
 ) -> None:
     """Fill in the live edges of some choices of a VM. Only the `offsets` of `edges` are given."""
     for decision, index in enumerate(indices):
-        episode = episodes[index]
+        episode = item_at(episodes, index)
         children, task = episode.arrays.children, episode.progress[0].chosen_task
         first_edge, end_edge = children.offsets[task], children.offsets[task + 1]
         for candidate in range(offsets[decision], offsets[decision + 1]):
@@ -169,18 +144,8 @@ class VectorEnv:
 
     def __init__(self, instances: Sequence[Instance], repeats: int) -> None:
         self._instances = [instance for instance in instances for _ in range(repeats)]
-        self._episodes, *other_lists = (
-            _new_episodes(
-                arrays_of(each),
-                scales_of(each),  # The units of the features.
-                policy_objective_of(each).limit_s,  # The limit of the makespan.
-                heft_of(each).order,  # The order in which HEFT places the tasks.
-                repeats,
-            )
-            for each in instances
-        )
-        for more_episodes in other_lists:
-            _append_episodes(self._episodes, more_episodes)
+        episodes = (episode for instance in instances for episode in new_episodes(instance, repeats))
+        self._episodes = Packed(episodes, write_episode)
         # Each episode is one reward stream, and takes up to two steps for each task. `ids` names the tasks.
         self.stream_episode = np.arange(len(self._instances))
         self.lengths = np.array([2 * len(instance.workflow.ids) for instance in self._instances])
@@ -190,18 +155,21 @@ class VectorEnv:
 
     def _advance(self, choices: np.ndarray) -> None:
         """Step the episodes, and keep their next decisions."""
-        _step(self._episodes, choices, self._pending)
+        _step(self._episodes.rows, choices, self._pending)
         self._decisions = []
         for role in (TASK_ROLE, VM_ROLE):
             if len(indices := np.flatnonzero(self._pending.role == role)):
                 offsets = offsets_of(self._pending.candidate_count[indices])
                 # The choice of a VM comes last, so `live_edges` finds its outcomes here.
-                self._seen = seen = _observe(self._episodes, indices, offsets, role)
+                self._seen = seen = _observe(self._episodes.rows, indices, offsets, role)
                 no_agent, no_state = np.zeros_like(indices), np.empty((len(indices), 0), np.float32)
                 rows = seen.context, no_state, offsets, seen.nodes, seen.features
                 # The episodes are also the reward streams. No node acts, and the critic has no features of
                 # its own.
                 self._decisions.append(Decisions(role, indices, indices, no_agent, *rows, clock=seen.clock))
+
+    def _state(self, episode: int) -> State:
+        return self._episodes.items[episode].state
 
     def observe(self) -> list[Decisions]:
         """Return the pending choices of a task and of a VM, or an empty list once every episode has ended."""
@@ -220,7 +188,7 @@ class VectorEnv:
         for episode in np.flatnonzero(has_ended & (choices != _NO_CHOICE)).tolist():
             instance = self._instances[episode]
             # `timing` holds each task's VM, start and end.
-            totals = makespan_and_footprint(arrays_of(instance), _state_of(self._episodes, episode).timing)
+            totals = makespan_and_footprint(arrays_of(instance), self._state(episode).timing)
             self._objectives[episode] = objective_value(objective_of(instance), *totals)
             # The policy aims for the objective, or for the makespan alone if HEFT misses the deadline.
             reward[episode] = -objective_value(policy_objective_of(instance), *totals)
@@ -236,12 +204,12 @@ class VectorEnv:
             np.empty(count, np.float32),
             np.empty((count, _EDGE_WIDTH), np.float32),
         )
-        _child_edges(self._episodes, decisions.episode, decisions.offsets, self._seen, edges)
+        _child_edges(self._episodes.rows, decisions.episode, decisions.offsets, self._seen, edges)
         return edges
 
     def graphs(self, episodes: np.ndarray) -> GraphBatch:
         """Return the graph of each of these episodes' unplaced tasks."""
-        pairs = [state_graph(self._instances[each], _state_of(self._episodes, each)) for each in episodes]
+        pairs = [state_graph(self._instances[each], self._state(each)) for each in episodes]
         graphs, tasks = zip(*pairs, strict=True)
         # The second argument gives each remaining task's index in its whole workflow.
         return GraphBatch.of(graphs, {"task": np.concatenate(tasks)})
@@ -252,7 +220,7 @@ class VectorEnv:
 
     def extra_observations(self, episode: int) -> dict[str, np.ndarray]:
         """Return what a Gymnasium observation also has: each task's carbon, which is 0 until it is placed."""
-        timing = _state_of(self._episodes, episode).timing
+        timing = self._state(episode).timing
         return {"task_carbon_g": task_carbon_g(self._instances[episode], timing)}
 
     def objectives(self) -> np.ndarray:
@@ -261,4 +229,4 @@ class VectorEnv:
 
     def solution(self, episode: int) -> Schedule:
         """Return the schedule of an episode that has ended."""
-        return to_schedule(self._instances[episode], _state_of(self._episodes, episode).timing)
+        return to_schedule(self._instances[episode], self._state(episode).timing)

@@ -14,6 +14,7 @@ import numpy as np
 
 from graphsched.core.arrays import record
 from graphsched.core.compiled import inline, kernel
+from graphsched.core.compiled.packed import write_words
 from graphsched.core.memo import per_instance
 from graphsched.problems.workflow.instance import Instance
 from graphsched.problems.workflow.mdp.arrays import InstanceArrays, arrays_of
@@ -24,7 +25,7 @@ from graphsched.problems.workflow.mdp.state import (
     copy_state,
     earliest_finish,
     earliest_start_s,
-    empty_state,
+    new_state,
     place,
     task_footprint,
 )
@@ -110,31 +111,35 @@ class RawEpisode(NamedTuple):
     """PROGRESS [1]. It is an array so that kernels can change it."""
 
 
+def new_episodes(instance: Instance, count: int) -> list[RawEpisode]:
+    """Return episodes with no task placed."""
+    arrays, scales, limit_s = arrays_of(instance), scales_of(instance), policy_objective_of(instance).limit_s
+    # `parents` holds the incoming edges by task: their `offsets`, and the `transfer_s` that the data takes
+    # between two hosts. A task can be on any host at its `arrival_elsewhere_s`.
+    unplaced_parents = np.diff(arrays.parents.offsets)
+    serial_s = arrays.arrival_elsewhere_s + scales.mean_duration_s
+    np.add.at(serial_s, np.arange(len(serial_s)).repeat(unplaced_parents), arrays.parents.transfer_s)
+    # Past the limit its size no longer matters, and a huge term would swallow the others in the sum.
+    serial_s = np.minimum(serial_s, 2 * limit_s)
+    ready, progress = np.argsort(unplaced_parents > 0, kind="stable"), np.zeros(1, PROGRESS)
+    progress["ready_count"] = ready_count = (unplaced_parents == 0).sum()
+    progress["serial_left_s"] = serial_s.sum()
+    progress["makespan_s"] = arrays.reserved_until_s
+    progress["chosen_task"] = ready[0] if ready_count == 1 else NO_TASK
+    shared = arrays, scales, limit_s, heft_of(instance).order, serial_s
+    trial_state = new_state(arrays)  # The episodes step one after another, so they can share it.
+    return [
+        RawEpisode(
+            *shared, new_state(arrays), trial_state, unplaced_parents.copy(), ready.copy(), progress.copy()
+        )
+        for _ in range(count)
+    ]
+
+
 @kernel
-def new_episode(arrays: InstanceArrays, scales: Scales, limit_s: float, heft_order: np.ndarray) -> RawEpisode:
-    """Return an episode with no task placed."""
-    # `parents` and `children` hold the edges by task: their `offsets`, the `task` at the other end, and the
-    # `transfer_s` that the data takes between two hosts. A task can be on any host at its
-    # `arrival_elsewhere_s`.
-    tasks, parents = len(arrays.work_mi), arrays.parents
-    unplaced_parents = parents.offsets[1:] - parents.offsets[:-1]
-    progress, ready, serial_s = np.zeros(1, PROGRESS), np.empty(tasks, np.int64), np.empty(tasks)
-    for task in range(tasks):
-        serial_s[task] = arrays.arrival_elsewhere_s[task] + scales.mean_duration_s[task]
-        for edge in range(parents.offsets[task], parents.offsets[task + 1]):
-            serial_s[task] += parents.transfer_s[edge]
-        # Past the limit its size no longer matters, and a huge term would swallow the others in the sum.
-        serial_s[task] = min(serial_s[task], 2 * limit_s)
-        progress[0].serial_left_s += serial_s[task]
-        if unplaced_parents[task] == 0:
-            ready[progress[0].ready_count] = task
-            progress[0].ready_count += 1
-    progress[0].makespan_s = arrays.reserved_until_s
-    progress[0].chosen_task = ready[0] if progress[0].ready_count == 1 else NO_TASK
-    state, trial_state = empty_state(arrays), empty_state(arrays)
-    return RawEpisode(
-        arrays, scales, limit_s, heft_order, serial_s, state, trial_state, unplaced_parents, ready, progress
-    )
+def write_episode(episode: RawEpisode, row: np.ndarray) -> tuple[int, int]:
+    """Write an episode into a row of a `Packed`."""
+    return write_words(episode, row)
 
 
 @inline

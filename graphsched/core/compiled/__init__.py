@@ -1,7 +1,7 @@
 """Decorators that compile functions with Numba.
 
-A kernel is a compiled function that Python calls. The functions that kernels call are marked `hot` or
-`inline`. All of them divide as NumPy does: division by zero raises no error.
+A kernel is a compiled function that Python calls. The functions that kernels call are marked `hot`,
+`inline` or `subroutine`. All of them divide as NumPy does: division by zero raises no error.
 """
 
 import contextlib
@@ -12,8 +12,9 @@ from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
+from graphsched.core.compiled.cache import CheckedCacheFiles, follow_package_of, source_stamp
+from graphsched.core.compiled.compiler import KernelCompiler, register_callee
 from graphsched.core.errors import note
-from graphsched.core.kernel_cache import CheckedCacheFiles, follow_package_of, source_stamp
 from graphsched.core.stopping.clock import PAUSES
 from graphsched.core.stopping.signals import give_up_if_overdue
 
@@ -40,6 +41,12 @@ def kernel(function: FunctionT) -> FunctionT:
 def threaded_kernel(function: FunctionT) -> FunctionT:
     """Compile a kernel that several threads can run at once. They must not write to the same arrays."""
     return _compile_with_cache(function, nogil=True)
+
+
+def subroutine(function: FunctionT) -> FunctionT:
+    """Mark a function that allocates arrays for kernels. When Python calls it, it runs as plain Python."""
+    register_callee(function, allocates=True)
+    return function
 
 
 def hot(function: FunctionT) -> FunctionT:
@@ -72,8 +79,14 @@ def inline(function: FunctionT) -> FunctionT:
     return _register_callee(function, force_inline=True)
 
 
+def _is_ours(function: FunctionT) -> bool:
+    """Say whether it keeps to the rules of `compiler.py`. A user's function may do all that Numba allows."""
+    return str(function.__module__).startswith("graphsched.")
+
+
 def _compile_with_cache(function: FunctionT, nogil: bool) -> FunctionT:
-    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, nogil=nogil)(function)
+    options = {"pipeline_class": KernelCompiler} if _is_ours(function) else {}
+    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, nogil=nogil, **options)(function)
     # Where neither the install folder nor the user's cache can be written, every run compiles.
     with contextlib.suppress(RuntimeError, AttributeError):
         dispatcher.enable_caching()
@@ -88,6 +101,9 @@ def _compile_with_cache(function: FunctionT, nogil: bool) -> FunctionT:
 
 def _register_callee(function: FunctionT, force_inline: bool) -> FunctionT:
     follow_package_of(function)
+    if _is_ours(function):
+        register_callee(function, allocates=False, force_inline=force_inline)
+        return function
     # `_nrt=False` turns off the Numba runtime, which allocates arrays and counts references to them.
     register = register_jitable(
         error_model="numpy", _nrt=False, forceinline=force_inline, no_cfunc_wrapper=True

@@ -1,0 +1,83 @@
+"""Compile our kernels and their *callees*, the functions that only kernels call, with less work than usual.
+
+Numba's `register_jitable` compiles a callee anew for each kind of caller. Each time it optimises the callee
+together with all that it calls, and turns it into machine code that never runs, because every kernel links
+in a copy of its own. Here a callee is compiled once for its argument types, and only as far as LLVM's IR.
+Both kinds of function get a named tuple of arrays as a `Reference`, which is a pointer to it.
+
+In return, a function must not unpack, return or store such an argument, and a callee must not print or call
+itself. Nothing here changes how Numba compiles other code.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import compiler, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, type_callable
+
+from graphsched.core.compiled.references import by_reference
+
+
+class _LibraryForLinking(JITCodeLibrary):
+    """A callee's IR. Each function in it is simplified, and the rest of the work is left to the kernel."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class KernelCompiler(compiler.Compiler):
+    """Compiles a kernel that takes each named tuple of arrays from Python as a `Reference`."""
+
+    def compile_extra(self, func: Any) -> Any:
+        """Compile a Python function for the argument types that this compiler was made for."""
+        given_types = self.state.args
+        self.state.args = tuple(map(by_reference, given_types))
+        result = super().compile_extra(func)
+        # The dispatcher finds the code by the types of Python's values.
+        return result._replace(signature=result.signature.replace(args=tuple(given_types)))
+
+
+def register_callee(function: Callable[..., Any], *, allocates: bool, force_inline: bool = False) -> None:
+    """Let kernels call a Python function.
+
+    Args:
+        function: A function that Numba can compile.
+        allocates: Whether it has the Numba runtime, which allocates arrays and counts references to them.
+        force_inline: Whether it is always inlined.
+    """
+
+    @functools.cache
+    def compiled(argument_types: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model = allocates, "numpy"
+        context = cpu_target.target_context
+        library = _LibraryForLinking(context.codegen(), function.__qualname__)
+        result = compiler.compile_extra(
+            cpu_target.typing_context, context, function, argument_types, None, flags, {}, library
+        )
+        if force_inline:
+            library.get_function(result.fndesc.mangled_name).add_function_attribute("alwaysinline")
+        return result
+
+    @functools.wraps(function)
+    def signature_of_call(*positional: Any, **named: Any) -> Any:
+        arguments = inspect.signature(function).bind(*positional, **named)
+        arguments.apply_defaults()
+        given = (each if isinstance(each, types.Type) else types.Omitted(each) for each in arguments.args)
+        return compiled(tuple(map(by_reference, given))).signature
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+    type_callable(function)(lambda _: signature_of_call)
+    lower_builtin(function, types.VarArg(types.Any))(call)
