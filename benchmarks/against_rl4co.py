@@ -19,10 +19,10 @@ import numpy as np
 from common import data_folder, print_markdown
 
 import graphsched
-from graphsched.processes.memory import keep_freed_memory
 from graphsched.core import bundled
 from graphsched.problems.jobshop.instance import Shop
 from graphsched.problems.jobshop.solution import build_schedule
+from graphsched.processes.memory import keep_freed_memory
 
 TRAINING_SHOPS = 4096
 RECIPES = {"every-decision": "jobshop-raw", "once": "jobshop"}

@@ -5,8 +5,8 @@ together with all that it calls, and turns it into machine code that never runs,
 in a copy of its own. Here a callee is compiled once for its argument types, and only as far as LLVM's IR.
 Both kinds of function get a named tuple of arrays as a `Reference`, which is a pointer to it.
 
-In return, a function must not unpack, return or store such an argument, and a callee must not print or call
-itself. Nothing here changes how Numba compiles other code.
+In return, a function must not unpack, return or store such an argument, and a callee must not print, call
+itself or have default arguments. Nothing here changes how Numba compiles other code.
 """
 
 import functools
@@ -69,10 +69,8 @@ def register_callee(function: Callable[..., Any], *, allocates: bool, force_inli
 
     @functools.wraps(function)
     def signature_of_call(*positional: Any, **named: Any) -> Any:
-        arguments = inspect.signature(function).bind(*positional, **named)
-        arguments.apply_defaults()
-        given = (each if isinstance(each, types.Type) else types.Omitted(each) for each in arguments.args)
-        return compiled(tuple(map(by_reference, given))).signature
+        arguments = inspect.signature(function).bind(*positional, **named).args
+        return compiled(tuple(map(by_reference, arguments))).signature
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = compiled(signature.args)

@@ -32,8 +32,8 @@ class Packed(Generic[ItemT]):
 
     Args:
         items: At least one tuple.
-        write: A kernel `write(item, row)` that returns `write_words(item, row)`. It belongs beside the tuples' class, so
-            that its cached code is dropped when that changes.
+        write: A kernel `write(item, row)` that returns `write_words(item, row)`. It belongs beside the
+            tuples' class, so that its cached code is dropped when that changes.
 
     Attributes:
         items: The tuples. They keep the arrays alive.

@@ -49,7 +49,7 @@ class Reference(types.Type):
         return Conversion.safe if other == self.target else None
 
     def unify(self, _: Any, other: Any) -> Any:
-        """Let a variable that may hold either hold the tuple itself, since a reference keeps nothing alive."""
+        """Make a variable that may hold either a tuple, since a reference keeps no array alive."""
         return self.target if other == self.target else None
 
 
