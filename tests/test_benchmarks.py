@@ -19,7 +19,7 @@ def test_every_script_loads_and_is_named_in_the_results(import_script, all_data)
     results = (BENCHMARKS.parent / "docs/results.md").read_text()
     for name in {path.stem for path in BENCHMARKS.glob("*.py")} - {"common", "known_games"}:
         assert f"benchmarks/{name}.py" in results
-        if name != "heft_speed":  # It needs anrg-saga, which is not installed with graphsched.
+        if name not in ("heft_speed", "rl4co_l2d"):  # They need anrg-saga and rl4co, which are not installed.
             assert import_script(name).__doc__
 
 

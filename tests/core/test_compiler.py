@@ -40,7 +40,9 @@ def weighted(inner, scale, offset):
 
 
 def add_to_total(state):
-    state.total[0] += weighted(state.inner, offset=0.5, scale=state.scale) * state.flag + state.pair[0][3] + state.pair[1]
+    state.total[0] += (
+        weighted(state.inner, offset=0.5, scale=state.scale) * state.flag + state.pair[0][3] + state.pair[1]
+    )
 
 
 def doubled(inner):

@@ -24,13 +24,6 @@ start with room for a task's demand, and `free_for_s` the time after which there
 import math
 
 from graphsched.core.compiled import inline
-from graphsched.problems.workflow.mdp.deferral import (
-    PACKING_MARGIN,
-    cleanest_block_start_s,
-    cleanest_starts_s,
-    forecast_later_work,
-    later_carbon_cost,
-)
 from graphsched.problems.workflow.mdp.episode import (
     CHILD_COST,
     CHILD_START_S,
@@ -50,6 +43,13 @@ from graphsched.problems.workflow.mdp.state import (
     ready_on_best_host_s,
     ready_on_host_s,
     task_footprint,
+)
+from graphsched.problems.workflow.mdp.waiting.deferral import (
+    PACKING_MARGIN,
+    cleanest_block_start_s,
+    cleanest_starts_s,
+    forecast_later_work,
+    later_carbon_cost,
 )
 
 _ORDER_WINDOW = 32

@@ -38,7 +38,7 @@ from graphsched.problems.workflow.mdp.objective import (
 )
 from graphsched.problems.workflow.mdp.state import Timing, makespan_and_footprint
 from graphsched.problems.workflow.mdp.transitions import NO_CHOICE, step_episode
-from graphsched.problems.workflow.mdp.waiting import remove_needless_waits
+from graphsched.problems.workflow.mdp.waiting.removal import remove_needless_waits
 from graphsched.problems.workflow.solution import Schedule
 
 

@@ -34,7 +34,7 @@ from graphsched.problems.workflow.mdp.state import (
     new_state,
     task_footprint,
 )
-from graphsched.problems.workflow.mdp.waiting import start_order
+from graphsched.problems.workflow.mdp.waiting.removal import start_order
 
 
 class EncodedSchedule(NamedTuple):

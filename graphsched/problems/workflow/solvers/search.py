@@ -41,7 +41,7 @@ from graphsched.problems.workflow.mdp.objective import (
     score_of,
 )
 from graphsched.problems.workflow.mdp.state import Timing, copy_timing, makespan_and_footprint
-from graphsched.problems.workflow.mdp.waiting import remove_needless_waits
+from graphsched.problems.workflow.mdp.waiting.removal import remove_needless_waits
 from graphsched.problems.workflow.solvers.encoding import (
     EncodedSchedule,
     VmLoads,
