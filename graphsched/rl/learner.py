@@ -44,7 +44,7 @@ class Learner:
     settings_class: ClassVar[type[UpdateSettings]] = UpdateSettings
     """The keys of the learner's table in a recipe."""
     distributed: ClassVar[bool] = False
-    """Whether it trains under torchrun. Every process must then take as many steps as the others."""
+    """Whether it trains on several processes. Each must then take as many steps as the others."""
 
     def __init__(self, problem: Problem[Any, Any], policy: Policy, settings: Any) -> None:
         self.problem = problem
