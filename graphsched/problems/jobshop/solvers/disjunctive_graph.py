@@ -138,7 +138,7 @@ def _renew_lengths(graph: DisjunctiveGraph, first_rank: int, last_rank: int) -> 
 
 @inline
 def _renew_length(direction: Direction, time: np.ndarray, operation: int) -> None:
-    job_link, machine_link, length = direction
+    job_link, machine_link, length = direction.job_link, direction.machine_link, direction.length
     length[operation] = larger(length[job_link[operation]], length[machine_link[operation]]) + time[operation]
 
 
