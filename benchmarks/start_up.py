@@ -49,7 +49,7 @@ def cells(rounds: Sequence[Sequence[float]]) -> list[str]:
 
 def row(problem: str, checkouts: Sequence[Path], options: argparse.Namespace) -> list[str]:
     arguments = [problem, *(["--method", options.method] if options.method else [])]
-    arguments += [] if options.method == "policy" else ["--time-limit", "1"]
+    arguments += [] if options.method == "policy" or problem == "pricing" else ["--time-limit", "1"]
     with tempfile.TemporaryDirectory() as folder:
         cache = None if options.warm_only else folder
         first = cpu_seconds(checkouts, arguments, cache)

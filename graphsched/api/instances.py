@@ -1,11 +1,9 @@
 """Read, inspect and export instances, write templates, and list the features that a policy sees of them."""
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from graphsched.core.garbage import garbage_collection_paused
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.settings import validate
 from graphsched.core.stopping.progress import PROGRESS
@@ -33,7 +31,7 @@ def read(problem: str, source: Any = None, **options: Any) -> Any:
     definition = get_problem(problem)
     PROGRESS.begin("reading")
     # No solution or picture may replace the files that the instance comes from.
-    with _garbage_collection_paused(), naming_unread_columns(), reading_instance(source, options):
+    with garbage_collection_paused(), naming_unread_columns(), reading_instance(source, options):
         return definition.read(source, validate(definition.options, options))
 
 
@@ -119,18 +117,3 @@ def list_features(problem: str) -> list[dict[str, str]]:
             if each.full_name not in schema.hidden
         ]
     return rows
-
-
-@contextlib.contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """Turn the garbage collector off for a while.
-
-    A large file becomes millions of objects that all stay alive, and scanning them takes 40% of reading it.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -65,7 +65,7 @@ def test_a_seed_fixes_the_weights_across_a_signal_and_the_work_is_that_of_one_co
         train("halves", 2, on_update=interrupt)
     train("halves", 2, resume=True)
     assert torch.equal(latest_weights(tmp_path / "whole"), latest_weights(tmp_path / "halves"))
-    assert decisions == pytest.approx(train("one", 1), rel=0.3)  # Some steps have nothing to decide.
+    assert decisions[-1] == pytest.approx(train("one", 1)[-1], rel=0.2)  # Some steps have nothing to decide.
     assert not torch.equal(latest_weights(tmp_path / "whole"), latest_weights(tmp_path / "one"))
 
 

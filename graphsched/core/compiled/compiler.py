@@ -20,6 +20,7 @@ from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
 from graphsched.core.compiled.references import by_reference
+from graphsched.core.garbage import garbage_collection_paused
 
 
 class _LibraryForLinking(JITCodeLibrary):
@@ -39,7 +40,8 @@ class KernelCompiler(compiler.Compiler):
         """Compile a Python function for the argument types that this compiler was made for."""
         given_types = self.state.args
         self.state.args = tuple(map(by_reference, given_types))
-        result = super().compile_extra(func)
+        with garbage_collection_paused():
+            result = super().compile_extra(func)
         # The dispatcher finds the code by the types of Python's values.
         return result._replace(signature=result.signature.replace(args=tuple(given_types)))
 

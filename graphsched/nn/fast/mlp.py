@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphsched.core.compiled import inline, kernel
+from graphsched.core.compiled import hot, inline, kernel
 from graphsched.core.env import MISFIT, LiveEdges
 from graphsched.core.numeric import squash
 
@@ -106,7 +106,7 @@ class _DecisionArrays(NamedTuple):
     """[C, M]"""
 
 
-@inline
+@hot
 def _add_product(out: np.ndarray, vector: np.ndarray, matrix: np.ndarray) -> None:
     """Compute `out += vector @ matrix`, skipping the zeros that a ReLU leaves in the vector."""
     for row in range(len(vector)):

@@ -124,6 +124,11 @@ def _agent_stream(state: State, episode: np.record) -> int:
 @kernel
 def list_decisions(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
     """Return the first four fields of an `Observation`, which do not depend on the tier of features."""
+    return _decisions_by_role(state, is_team)
+
+
+@subroutine
+def _decisions_by_role(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
     decision_count = 0
     for episode in state.episodes:
         decision_count += episode.role != ENDED
@@ -179,7 +184,7 @@ def _observe(state: State, is_team: bool) -> tuple[np.ndarray, ...]:
 
     The critic's features are left at 0.
     """
-    role_offsets, episodes, streams, agents = list_decisions(state, is_team)
+    role_offsets, episodes, streams, agents = _decisions_by_role(state, is_team)
     critic = np.zeros((len(episodes), CRITIC_WIDTH), np.float32)
     candidates, context, offsets, nodes, features = empty_candidates(
         state, episodes, CONTEXT_WIDTH, CANDIDATE_WIDTH

@@ -47,18 +47,16 @@ def list_candidates(
 ) -> int:
     """Write an unplaced class's candidates to the buffer, ordered by time option, and return their number."""
     class_info = arrays.classes[class_index]
-    count = 0
+    count, limit = 0, float(FEASIBLE_LIMIT)
     gather_neighbours(arrays, partial, class_index)
     for time_option in time_options_of(class_info):
-        cost_of_time = time_cost(arrays, partial, class_index, time_option, FEASIBLE_LIMIT)
+        cost_of_time = time_cost(arrays, partial, class_index, time_option, limit)
         if cost_of_time >= FEASIBLE_LIMIT:
             continue
         find_close_neighbours(arrays, partial, time_option)
         for room_option in room_options_of(class_info):
             if is_available(arrays, class_index, time_option, room_option):
-                cost = cost_of_time + room_cost(
-                    arrays, partial, class_index, time_option, room_option, FEASIBLE_LIMIT
-                )
+                cost = cost_of_time + room_cost(arrays, partial, class_index, time_option, room_option, limit)
                 # The row is always written, and kept only if it is feasible. That avoids a branch.
                 candidate = candidates[count]
                 candidate.time_option, candidate.room_option, candidate.cost = time_option, room_option, cost
