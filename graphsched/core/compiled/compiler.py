@@ -14,7 +14,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import compiler, types
+from numba import types
+from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
@@ -59,15 +60,12 @@ def register_callee(function: Callable[..., Any], *, allocates: bool, force_inli
     def compiled(argument_types: tuple[Any, ...]) -> Any:
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model = allocates, "numpy"
+        flags.nrt, flags.forceinline, flags.error_model = allocates, force_inline, "numpy"
         context = cpu_target.target_context
         library = _LibraryForLinking(context.codegen(), function.__qualname__)
-        result = compiler.compile_extra(
+        return compiler.compile_extra(
             cpu_target.typing_context, context, function, argument_types, None, flags, {}, library
         )
-        if force_inline:
-            library.get_function(result.fndesc.mangled_name).add_function_attribute("alwaysinline")
-        return result
 
     @functools.wraps(function)
     def signature_of_call(*positional: Any, **named: Any) -> Any:

@@ -11,7 +11,8 @@ Numba keeps the memory of an array alive by counting references to its *owner*, 
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typeconv import Conversion
@@ -133,11 +134,8 @@ def _from_python(reference: Reference, python_tuple: Any, unboxing: Any) -> Nati
     python_without_owners = context.subtarget(enable_nrt=False).get_python_api(builder)
     slot = _stack_slot(builder, context.get_value_type(reference.target))
     owner = python.nrt_meminfo_new_from_pyobject(cgutils.get_null_value(cgutils.voidptr_t), python_tuple)
-    owned, failed, items = (
-        [(types.MemInfoPointer(types.voidptr), owner)],
-        cgutils.false_bit,
-        {(): python_tuple},
-    )
+    owned, failed = [(types.MemInfoPointer(types.voidptr), owner)], cgutils.false_bit
+    items: dict[tuple[int, ...], Any] = {(): python_tuple}
     for path, field_type in fields_of(reference.target):
         for depth in range(1, len(path) + 1):
             if path[:depth] not in items:

@@ -57,8 +57,8 @@ def best_vm_subsets(loads: Loads, speed: np.ndarray, carbon_rate: np.ndarray, ti
     load_count, vms = loads.usable_cores.shape
     subsets = VmSubsets(np.zeros((load_count, vms)), np.zeros(load_count), np.zeros(load_count))
     order, gain, cost_rate = np.empty(vms, np.int64), np.empty(vms), np.inf
-    for vm in range(vms):
-        order[vm], cost_rate = vm, min(cost_rate, time_price / speed[vm] + carbon_rate[vm])
+    for each in range(vms):
+        order[each], cost_rate = each, min(cost_rate, time_price / speed[each] + carbon_rate[each])
     for load in range(load_count):
         for _ in range(_MAX_ITERATIONS):
             for each in range(vms):
