@@ -81,7 +81,7 @@ def _receive(connection: Any, idle_steps: Iterator[object]) -> bytes:
 def started_peers(program: Callable[[Peers], None], count: int) -> Iterator[Peers]:
     """Run a program in new processes for as long as the block lasts, and give it the link of rank 0.
 
-    They know what is registered here. They leave Ctrl-C and SIGTERM to this process, and end when it does.
+    They know what is registered here. They outlive Ctrl-C and SIGTERM, but not this process.
 
     Args:
         program: Ranks 1 and above call it with their own link.

@@ -97,13 +97,13 @@ class Batch:
     """The `settings.instances` new instances."""
     rng: np.random.Generator
     """The learner's random numbers. They follow from the seed and the update's number, so a run resumes
-    exactly. Under torchrun they are the same in every process."""
+    exactly. If several processes train, all have the same."""
     entropy_weight: float
     """`settings.entropy`, after the schedule's decay."""
     optimizer: torch.optim.Optimizer
     """Adam, with this update's learning rates, for a learner that does not use `step`."""
     average_gradients: Callable[[Sequence[Tensor]], None]
-    """Under torchrun, it replaces the gradients of some weights with their mean over the processes. A
+    """If several processes train, it replaces the gradients of some weights with their mean over those. A
     learner that does not use `step` calls it before each step of the optimiser."""
     _learner: Learner
     _graphs: Sequence[Graph]

@@ -2,12 +2,14 @@
 
 Much of an update is Python, which runs in only one thread of a process at a time. So each core gets a process
 of its own, a *rank*. The ranks divide each update's instances among them, and average their gradients at
-every step. The run therefore plays as many episodes, and takes as many steps, as it would on one core.
+every step. The run therefore plays as many episodes, and takes as many steps, as it would on one core. The
+*leader* is rank 0, the process that was asked to train, and `Peers` is a rank's link to the others.
 """
 
 import multiprocessing
 import pickle
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ import torch
 from graphsched.core.errors import InputError, note
 from graphsched.core.registry.learners import get_learner
 from graphsched.core.registry.plugins import REGISTERED
+from graphsched.core.registry.problems import get_problem
 from graphsched.processes.jobs import pickled
 from graphsched.processes.peers import Peers
 from graphsched.rl.settings import MinibatchSettings
@@ -28,7 +31,7 @@ class LocalProcessGroup(ProcessGroup):
 
     def __init__(self, peers: Peers) -> None:
         super().__init__(peers.rank, peers.count)
-        self.shares_of_an_update = peers.count
+        self.ranks_per_batch = peers.count
         self._peers = peers
 
     def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
@@ -36,12 +39,18 @@ class LocalProcessGroup(ProcessGroup):
         all_wall_s, all_cpu_s = zip(*self._all_gather((wall_s, cpu_s)), strict=True)
         return all_wall_s[0], sum(all_cpu_s)
 
+    def reported(self, metrics: dict[str, float]) -> dict[str, float]:
+        """Return the mean of each figure over the ranks."""
+        by_rank = self._all_gather(metrics)
+        return {name: fmean(each[name] for each in by_rank if name in each) for name in metrics}
+
     def _broadcast(self, value: Any) -> Any:
-        received = self._all_gather(value)
-        return value if self.is_leader else received[0]
+        return self._all_gather(value)[0]
 
     def _all_gather(self, value: Any) -> list[Any]:
-        return list(map(pickle.loads, self._peers.all_gather(pickled(value))))
+        # Unpickling its own message would replace the methods of the user's classes with copies.
+        messages = enumerate(self._peers.all_gather(pickled(value)))
+        return [value if rank == self.rank else pickle.loads(message) for rank, message in messages]
 
     def _all_reduce(self, tensor: torch.Tensor, idle_work: Iterable[object] = ()) -> None:
         own = tensor.numpy()
@@ -50,34 +59,43 @@ class LocalProcessGroup(ProcessGroup):
 
 
 def rank_count(recipes: Sequence[Recipe]) -> int:
-    """Return the most processes, up to `threads`, that can share the updates of a run's recipes."""
+    """Return the most processes, up to `threads`, that can share a run's updates. Say why if it is fewer."""
     threads = recipes[0].threads
-    count = max(n for n in range(1, threads + 1) if all(_divides(recipe, n) for recipe in recipes))
-    if count > 1 and multiprocessing.current_process().daemon:  # A Dask worker may not start processes.
-        count = 1
-    if count > 1:
-        try:
-            pickled(REGISTERED)
-        except InputError as error:
-            note(str(error))
-            count = 1
+    if threads == 1:
+        return 1
+    if obstacle := next(filter(None, map(_obstacle, recipes)), None):
+        count, cause = 1, obstacle
+    else:
+        count = max(n for n in range(1, threads + 1) if all(_divides(recipe, n) for recipe in recipes))
+        cause = "each process needs an equal share of the instances, and of every minibatch"
     if count < threads:
-        note(
-            f"threads = {threads}: this run's updates can be shared by {count} of them; "
-            "the others only help with torch's operations"
-        )
+        outcome = f"{count} cores train" if count > 1 else "only torch's own operations use several cores"
+        note(f"threads = {threads}: {outcome}, since {cause}")
     return count
+
+
+def _obstacle(recipe: Recipe) -> str | None:
+    """Say what keeps a recipe to one process, if anything does."""
+    if recipe.device != "cpu":
+        return "the network is on a GPU"
+    if not getattr(get_learner(recipe.algorithm), "distributed", False):
+        return f"{recipe.algorithm} learns in one process"
+    if multiprocessing.current_process().daemon:
+        return "this process, such as a Dask worker, may not start others"
+    if type(get_problem(recipe.problem)).__module__ == "__main__":  # Its kernels would lose their callees.
+        return "other processes cannot import the problem; define it in a module"
+    try:
+        pickled(REGISTERED)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _divides(recipe: Recipe, count: int) -> bool:
     """Say whether each of so many ranks can have an equal share of the instances, and of each minibatch."""
-    if count == 1:
-        return True
-    if recipe.device != "cpu" or not getattr(get_learner(recipe.algorithm), "distributed", False):
-        return False
-    settings = recipe.learner_settings()
-    by_instance = isinstance(settings, MinibatchSettings) and settings.minibatch_by == "instance"
-    fewest = settings.minibatches if isinstance(settings, MinibatchSettings) and by_instance else 1
+    settings, fewest = recipe.learner_settings(), 1
+    if isinstance(settings, MinibatchSettings) and settings.minibatch_by == "instance":
+        fewest = settings.minibatches
     if settings.repeats == 1:  # The baseline of an episode is then the mean of the other instances.
         fewest = max(fewest, 2)
-    return settings.instances % count == 0 and settings.instances // count >= fewest
+    return count == 1 or (settings.instances % count == 0 and settings.instances // count >= fewest)

@@ -1,5 +1,6 @@
 """The processes of one training run: a single one, or the ranks that torchrun started.
 
+`cores.py` has the ranks that a run starts by itself, on one machine.
 Training is data-parallel. Each rank plays its own episodes, and all ranks average their gradients.
 
 torchrun is PyTorch's launcher, and a *rank* is one of the processes that it starts. It sets the environment
@@ -36,7 +37,7 @@ class ProcessGroup:
     Attributes:
         is_leader: Whether this is rank 0. It alone reads and writes the run folder, so the others need no
             shared disk.
-        shares_of_an_update: How many ranks divide the recipe's `instances` among them. Under torchrun it is
+        ranks_per_batch: How many ranks divide the recipe's `instances` among them. Under torchrun it is
             1, since each rank plays that many of its own.
     """
 
@@ -44,7 +45,7 @@ class ProcessGroup:
         self.rank = rank
         self.world_size = world_size
         self.is_leader = rank == 0
-        self.shares_of_an_update = 1
+        self.ranks_per_batch = 1
         self._common_error: Exception | None = None
 
     def from_leader(self, compute: Callable[[], T]) -> T:
@@ -68,6 +69,10 @@ class ProcessGroup:
     def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
         """Agree on the wall and CPU seconds of an update, given this rank's. They are the leader's."""
         return self.from_leader(lambda: (wall_s, cpu_s))
+
+    def reported(self, metrics: dict[str, float]) -> dict[str, float]:
+        """Return the figures to log for an update, given this rank's. Under torchrun they stay its own."""
+        return metrics
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:

@@ -25,6 +25,7 @@ import torch
 from graphsched.core.errors import InputError, InputWarning, note
 from graphsched.core.registry.problems import get_problem
 from graphsched.core.stopping.clock import clock
+from graphsched.core.stopping.signals import stop_on_signals
 from graphsched.nn.model import RECIPE, Model, open_model
 from graphsched.nn.runner import torch_threads
 from graphsched.processes.memory import keep_freed_memory
@@ -112,7 +113,7 @@ def _open_runs(
     setups: list[RunSetup], processes: ProcessGroup, out: Path, is_joint: bool, stack: contextlib.ExitStack
 ) -> list["_ProblemRun"]:
     """Build or restore each problem's run, and set up torch for training until `stack` closes."""
-    stack.enter_context(torch_threads(setups[0].recipe.threads // processes.shares_of_an_update))
+    stack.enter_context(torch_threads(setups[0].recipe.threads if processes.ranks_per_batch == 1 else 1))
     # A confident policy has gradients near 0, on which some CPUs are a hundred times slower.
     torch.set_flush_denormal(True)
     stack.callback(torch.set_flush_denormal, False)
@@ -136,7 +137,7 @@ def _train_as_follower(setups: list[RunSetup], out: Path, is_joint: bool, peers:
     keep_freed_memory()
     warnings.simplefilter("ignore", InputWarning)
     processes = LocalProcessGroup(peers)
-    with contextlib.suppress(InputError, DivergenceError), contextlib.ExitStack() as stack:
+    with contextlib.suppress(InputError, DivergenceError), stop_on_signals(), contextlib.ExitStack() as stack:
         _update_until_spent(_open_runs(setups, processes, out, is_joint, stack), processes, lambda *_: None)
 
 
@@ -212,6 +213,9 @@ class _ProblemRun:
         if (init := recipe.init) and not setup.resuming:
             initial_model = processes.from_leader(lambda: open_initial_model(recipe.problem, init))
         self.trainer = Trainer(recipe, processes, initial_model, shared_layers)
+        if processes.world_size > 1:  # A user's network may not take its first weights from torch's seed.
+            networks = torch.nn.ModuleList([self.trainer.model.policy, self.trainer.state])
+            networks.load_state_dict(processes.from_leader(networks.state_dict))
         self.folder = RunFolder(setup.folder)
         if processes.is_leader:
             self._validate = Validator(self.trainer.problem, self.trainer.instances.validation)
@@ -251,7 +255,7 @@ class _ProblemRun:
         """Make one update, validate it if that is due, and return its metrics."""
         trainer, progress = self.trainer, self.trainer.progress
         metrics = trainer.update()
-        # All ranks go by the leader's clock, so that they stop after the same update.
+        # All ranks go by the same times, so that they stop after the same update.
         wall_s, cpu_s = self._processes.spent(*stopwatch.lap())
         progress.seconds += wall_s
         progress.cpu_seconds += cpu_s

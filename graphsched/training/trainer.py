@@ -13,7 +13,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -30,6 +30,8 @@ from graphsched.training.distributed import ProcessGroup
 from graphsched.training.instances import InstanceSource
 from graphsched.training.recipe import Recipe
 from graphsched.training.run_folder import Progress
+
+T = TypeVar("T")
 
 _SQRT_DECAY_UPDATES = 50
 """The "sqrt" schedule divides the learning rate by sqrt(1 + updates / this)."""
@@ -86,7 +88,7 @@ class Trainer:
         self.progress = Progress()
         self._processes = processes
         settings = recipe.learner_settings()
-        own_instances = settings.instances // processes.shares_of_an_update
+        own_instances = settings.instances // processes.ranks_per_batch
         self._settings = settings.model_copy(update={"instances": own_instances})
         self._next_inputs: _UpdateInputs | None = None
 
@@ -204,7 +206,9 @@ class Trainer:
             sum(len(each.transitions.reward) for each in batch.rollouts)
         )
         returns = [rollout.returns.ravel() for rollout in batch.rollouts]
-        return {"return": float(np.concatenate(returns).mean()), **statistics} if returns else statistics
+        if returns:
+            statistics = {"return": float(np.concatenate(returns).mean()), **statistics}
+        return self._processes.reported(statistics)
 
     def _next_batch(self) -> Batch:
         entropy_weight = self._apply_schedule()
@@ -246,8 +250,23 @@ class Trainer:
         instances = self.instances.draw(
             self._settings.instances, rank_rng, common_rng, self._budget_spent_at(update)
         )
-        pairs, prefetch = itertools.tee((instance, self.problem.graph(instance)) for instance in instances)
-        return _UpdateInputs(rank_rng, common_rng, pairs, prefetch)
+        pairs = ((instance, self.problem.graph(instance)) for instance in instances)
+        for_update, prefetch = itertools.tee(_with_error_as_item(pairs))
+        return _UpdateInputs(rank_rng, common_rng, map(_raise_if_error, for_update), prefetch)
+
+
+def _with_error_as_item(items: Iterable[T]) -> Iterator[T | Exception]:
+    """Hold back an error until its update. Prefetching happens while the ranks are exchanging a message."""
+    try:
+        yield from items
+    except Exception as error:
+        yield error
+
+
+def _raise_if_error(item: T | Exception) -> T:
+    if isinstance(item, Exception):
+        raise item
+    return item
 
 
 def _after_step(optimizer: torch.optim.Optimizer, *_: object) -> None:

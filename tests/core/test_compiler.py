@@ -90,6 +90,13 @@ def test_a_reference_cannot_outlive_its_call():
     with pytest.raises(TypingError, match=r"Inner.* cannot be kept"):
         our_kernel(lambda state: (state.inner, 1))(outer())
 
+    def inner_of(state):
+        return state.inner
+
+    register_callee(inner_of, allocates=False)
+    with pytest.raises(TypingError, match=r"Inner.* cannot be kept"):
+        our_kernel(lambda state: inner_of(state).values[0])(outer())
+
 
 def test_packed_tuples_share_their_arrays_with_kernels_and_a_copy_has_its_own():
     @our_kernel

@@ -5,19 +5,23 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Pipe
+from unittest import mock
 
 import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
 import graphsched
+from graphsched.core.errors import InputError
 from graphsched.core.registry.plugins import REGISTERED
 from graphsched.nn.model import LATEST, read_model
 from graphsched.processes.peers import Peers
 from graphsched.rl.guards import DivergenceError
 from graphsched.rl.learner import Learner
 from graphsched.training.cores import LocalProcessGroup, rank_count
+from graphsched.training.distributed import ProcessGroup
 from graphsched.training.recipe import resolve
+from graphsched.training.trainer import Trainer
 
 SMALL = {"sizes": ["4x3"], "ppo": {"instances": 4, "minibatches": 2}, "validation": {"instances": 2}}
 
@@ -42,9 +46,22 @@ def test_ranks_get_the_mean_gradient_and_the_leader_s_values():
         group.average_gradients(weights)
         gradients = on_all.grad.unique().item(), on_last.grad.unique().item(), on_none.grad
         times = group.spent(10.0 + group.rank, 2.0**group.rank)
-        return gradients, group.total(group.rank), group.from_leader(lambda: group.rank), times
+        loss = group.reported({"loss": 3.0 * group.rank})["loss"]
+        return gradients, group.total(group.rank), group.from_leader(lambda: group.rank), times, loss
 
-    assert on_three_ranks(communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0))] * 3
+    assert on_three_ranks(communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0), 3.0)] * 3
+
+
+def test_a_bad_instance_that_is_made_while_waiting_fails_only_its_own_update(monkeypatch):
+    class AlwaysWaiting(ProcessGroup):
+        def average_gradients(self, weights, idle_work=()):
+            monkeypatch.setattr(trainer.problem, "graph", mock.Mock(side_effect=InputError("bad instance")))
+            next(idle_work, None)
+
+    trainer = Trainer(resolve({"problem": "jobshop", **SMALL}), AlwaysWaiting())
+    trainer.update()
+    with pytest.raises(InputError, match="bad instance"):
+        trainer.update()
 
 
 def test_a_seed_fixes_the_weights_across_a_signal_and_the_work_is_that_of_one_core(tmp_path):
@@ -85,7 +102,12 @@ def test_a_user_s_learner_gets_its_share_and_a_mishap_in_the_other_process_ends_
         distributed = True
         updates = 0
 
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.networks.register_buffer("made_in", torch.tensor(os.getpid()))
+
         def update(self, batch):
+            assert self.networks.made_in == leader  # Every process starts from the leader's weights.
             self.updates += 1
             shares.append((len(batch.instances), self.settings.instances))
             loss = batch.score(batch.play()).log_prob.mean()

@@ -2,11 +2,13 @@
 
 Numba's `register_jitable` compiles a callee anew for each kind of caller. Each time it optimises the callee
 together with all that it calls, and turns it into machine code that never runs, because every kernel links
-in a copy of its own. Here a callee is compiled once for its argument types, and only as far as LLVM's IR.
-Both kinds of function get a named tuple of arrays as a `Reference`, which is a pointer to it.
+in a copy of its own. Here a callee is compiled once for its argument types, and only as far as the
+intermediate representation (IR) of LLVM, the compiler behind Numba. Both kinds of function get a named tuple
+of arrays as a `Reference`, which is a pointer to it.
 
-In return, a function must not unpack, return or store such an argument, and a callee must not print, call
-itself or have default arguments. Nothing here changes how Numba compiles other code.
+In return, a function must not unpack, return or store such an argument. It must not give a tuple that it has
+built to a kernel. A callee must not print, call itself or have default arguments. Nothing here changes how
+Numba compiles other code.
 """
 
 import functools

@@ -1,8 +1,9 @@
 """Hand a kernel many named tuples of arrays at once, such as the episodes of a vectorised environment.
 
 Numba's typed list would do, but it copies a tuple and counts a reference to each of its arrays at every
-access, which is slow to compile and to run. Here each tuple's machine words are written once, to a row of a
-table, and a kernel gets a `Reference` to that row.
+access, which is slow to compile and to run. Here each tuple's *words*, the 8-byte numbers in which Numba
+holds its scalars and its arrays' addresses and shapes, are written once to a row of a table. A kernel gets a
+`Reference` to that row.
 """
 
 import zlib
@@ -25,7 +26,7 @@ class Rows(NamedTuple):
     example: Any
     """Any of them, which tells the compiler their type."""
     words: np.ndarray
-    """uint64 [tuples, machine words]"""
+    """uint64 [tuples, words]"""
 
 
 class Packed(Generic[ItemT]):
@@ -59,7 +60,7 @@ class Packed(Generic[ItemT]):
 
 @intrinsic
 def write_words(_: Any, item: Reference, row: Any) -> Any:
-    """Copy a tuple's machine words to a row, if they fit. Return their number, and a hash of its type."""
+    """Copy a tuple's words to a row, if they fit. Return their number, and a hash of its type."""
     result_type = types.UniTuple(types.int64, 2)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -1,9 +1,10 @@
 """A Numba type for a named tuple of arrays that is passed by reference.
 
-Numba passes an array as seven or more machine words, and a named tuple as all the words of its fields. Our
-states hold dozens of arrays, so each call would have hundreds of arguments, and compiling those takes longer
-than compiling the function. A `Reference` is one pointer instead. It can be passed on, and asked for its
-fields by name. It cannot be unpacked, returned or stored, since it points into a caller's stack frame.
+Numba passes an array as seven or more numbers, such as its address and its shape, and a named tuple as those
+of all its fields. Our states hold dozens of arrays, so each call would have hundreds of arguments, and
+compiling those takes longer than compiling the function. A `Reference` is one pointer instead. It can be
+passed on, and asked for its fields by name. It cannot be unpacked, returned or stored, since it points into a
+caller's stack frame.
 
 Numba keeps the memory of an array alive by counting references to its *owner*, the field `meminfo`.
 """
@@ -90,6 +91,8 @@ class _ReferenceModel(models.PrimitiveModel):
 
     def get_data_type(self) -> Any:
         raise TypingError(f"an argument of the class {self.fe_type.target.instance_class} cannot be kept")
+
+    get_return_type = get_data_type
 
 
 @infer_getattr
