@@ -53,6 +53,7 @@ def solve(
     iterations: int | None = None,
     temperature: float | None = None,
     beam: int | None = None,
+    device: str | None = None,
     **options: Any,
 ) -> Result:
     """Solve an instance with one method, and check the solution.
@@ -70,6 +71,8 @@ def solve(
             does not apply. A method that cannot count iterations warns.
         temperature: Divides the policy's logits for `samples` and `beam`. None is 1.
         beam: The width of a beam search over the policy's choices, or None for no such search.
+        device: Where a copy of the trained model runs: "cpu" or "cuda". None is the CPU, or wherever the
+            weights of `model` are.
         **options: The problem's options, and the settings of its methods.
 
     Returns:
@@ -85,7 +88,7 @@ def solve(
         True
         >>> result.save("schedule.csv")
     """
-    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam, device=device)
     with showing_progress():
         solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
         with interruptible_call():
@@ -133,6 +136,7 @@ def compare(
     iterations: int | None = None,
     temperature: float | None = None,
     beam: int | None = None,
+    device: str | None = None,
     **options: Any,
 ) -> Comparison:
     """Solve one instance with several methods.
@@ -149,6 +153,7 @@ def compare(
         iterations: Bounds each search by work; see `solve`.
         temperature: See `solve`.
         beam: See `solve`.
+        device: See `solve`.
         **options: The problem's options, and the settings of its methods.
 
     Returns:
@@ -173,7 +178,7 @@ def compare(
             note(f"left out, since {error}")
             return None
 
-    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam, device=device)
     with showing_progress():
         solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
         for method in methods or ():  # A misspelt name should fail before any method has run.
@@ -202,6 +207,7 @@ def pareto(
     iterations: int | None = None,
     temperature: float | None = None,
     beam: int | None = None,
+    device: str | None = None,
     **options: Any,
 ) -> Front:
     """Trace the Pareto front of a problem with two objectives, by solving it under a range of weights.
@@ -217,6 +223,7 @@ def pareto(
         iterations: Bounds the search at each weight by work; see `solve`.
         temperature: See `solve`.
         beam: See `solve`.
+        device: See `solve`.
         **options: The problem's options, and the settings of its methods.
 
     Returns:
@@ -229,7 +236,7 @@ def pareto(
     Examples:
         >>> figure = graphsched.pareto("workflow").plot("front.png")
     """
-    options |= _given(iterations=iterations, temperature=temperature, beam=beam)
+    options |= _given(iterations=iterations, temperature=temperature, beam=beam, device=device)
     with showing_progress():
         solver, instance = _prepare(problem, source, model, samples, time_limit, seed, options)
         with interruptible_call():

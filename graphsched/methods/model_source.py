@@ -4,6 +4,8 @@ Importing torch and PyG takes longer than most solves. Neither that nor the load
 time, since `PAUSES` stops the clock.
 """
 
+import copy
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -24,10 +26,19 @@ class ModelSource:
     Args:
         problem: The name of the problem that the model must be for.
         source: A model, its path, or None for the shipped one.
+        device: Where a copy of the network is to run. None leaves it where it is, or on the CPU if stored.
+
+    Raises:
+        InputError: There is no such device.
     """
 
-    def __init__(self, problem: str, source: "str | Path | Model | None") -> None:
-        self._problem, self._source = problem, source
+    def __init__(self, problem: str, source: "str | Path | Model | None", device: str | None = None) -> None:
+        self._problem, self._source, self._device = problem, source, device
+        self._on_cpu = device in (None, "cpu")
+        if device and not self._on_cpu:
+            from graphsched.nn.runner import available_device
+
+            available_device(device)
         self._model: Model | None = None
         self._acting_model: ActingModel | None = None
 
@@ -37,7 +48,10 @@ class ModelSource:
             with PAUSES:
                 from graphsched.nn.model import find_model
 
-                self._model = find_model(self._problem, self._source)
+                model = find_model(self._problem, self._source)
+                if self._device:
+                    model = dataclasses.replace(model, policy=copy.deepcopy(model.policy).to(self._device))
+                self._model = model
         return self._model
 
     def for_acting(self) -> ActingModel:
@@ -47,7 +61,7 @@ class ModelSource:
         return self._acting_model
 
     def _read_numpy_model(self) -> "NumpyModel | None":
-        if not (self._source is None or isinstance(self._source, str | Path)):
+        if not (self._on_cpu and isinstance(self._source, str | Path | None)):
             return None
         with PAUSES:
             # Importing the runner here keeps that time out of the method's seconds too.

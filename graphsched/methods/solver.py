@@ -48,6 +48,8 @@ class SolveSettings(Settings):
     """Divide the policy's logits by this in --samples and --beam. Default 1."""
     beam: int | None = Field(default=None, ge=1, le=100_000)
     """Decode the policy by a beam search of this width."""
+    device: str | None = Field(default=None, pattern=r"^(cpu|cuda(:\d+)?)$")
+    """Where the trained model runs: cpu or cuda. Searches and baselines always run on the CPU."""
 
 
 def until_stopped(runs: Iterable[Callable[[], ResultT]]) -> list[ResultT]:
@@ -96,13 +98,14 @@ class Solver:
     ) -> None:
         self.problem = problem
         self._methods = methods_of(problem)
-        self._model_source, self._model_given = ModelSource(problem.name, model), model is not None
         self._common = validate(_CommonSettings, {"samples": samples, "time_limit": time_limit, "seed": seed})
         own = dict(settings or {})
         shared_keys = (own.keys() & SolveSettings.model_fields) - problem.method_settings.model_fields.keys()
         self._shared = validate(SolveSettings, {key: own.pop(key) for key in shared_keys})
         self._settings = validate(problem.method_settings, own)
         self._require_decodable()
+        self._model_source = ModelSource(problem.name, model, self._shared.device)
+        self._model_given = model is not None
 
     def _require_decodable(self) -> None:
         problem, shared = self.problem, self._shared
@@ -145,7 +148,7 @@ class Solver:
             model_given=self._model_given,  # False if `load_model` would fall back on the shipped model
             load_model=self._model_source,
             elapsed_s=lambda: clock() - began,
-            **self._shared.model_dump(),
+            **self._shared.model_dump(exclude={"device"}),
         )
 
     def __call__(self, instance: Any, name: str, label: str | None = None) -> Result:

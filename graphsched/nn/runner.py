@@ -13,17 +13,30 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 import numpy as np
 
 from graphsched.core.env import Actions, Decisions, Env, GraphEnv, RelationalEnv
+from graphsched.core.errors import InputError
 from graphsched.core.schema import Graph
 from graphsched.nn.ablation import FeatureMask, shuffle_edges, shuffle_live_edges
 from graphsched.nn.fast.policy import NumpyPolicy
 from graphsched.nn.fast.sampling import sample
 
 if TYPE_CHECKING:
+    import torch
+
     from graphsched.nn.policy import Policy
     from graphsched.nn.refresh import InstanceGraphs, StateGraphs
 
 ActingPolicy: TypeAlias = "Policy | NumpyPolicy"
 """A torch policy, or one that only acts."""
+
+
+def available_device(name: str) -> "torch.device":
+    """Return the device "cpu", "cuda" or "cuda:N", or raise an InputError if there is no such GPU."""
+    import torch
+
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device '{name}' is not available to this build of torch on this machine; use cpu")
+    return device
 
 
 @contextlib.contextmanager

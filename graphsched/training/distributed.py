@@ -19,6 +19,7 @@ import torch
 import torch.distributed as dist
 
 from graphsched.core.errors import InputError
+from graphsched.nn.runner import available_device
 from graphsched.rl.guards import DivergenceError, StopRequested
 
 T = TypeVar("T")
@@ -139,12 +140,7 @@ class ProcessGroup:
         """
         if name == "cuda" and self.world_size > 1:
             name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
-        device = torch.device(name)
-        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-            raise InputError(
-                f"device '{device}' is not available to this build of torch on this machine; use cpu"
-            )
-        return device
+        return available_device(name)
 
     def _broadcast(self, value: Any) -> Any:
         """Return the leader's value on every rank."""

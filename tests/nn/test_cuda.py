@@ -92,3 +92,16 @@ def test_a_model_on_the_gpu_embeds_and_solves_and_its_file_opens_without_one(tmp
     model.save(tmp_path / "model.safetensors")
     command = [sys.executable, "-m", "graphsched", "solve", "jobshop", "--model", tmp_path]
     subprocess.run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}, check=True)
+
+
+@pytest.mark.parametrize("problem", ["workflow", "edge", "pricing", "timetable", "jobshop"])
+def test_solve_gives_nearly_the_objective_that_it_gives_on_the_cpu(problem):
+    on_cpu, on_gpu = (graphsched.solve(problem, method="policy", device=name) for name in ("cpu", DEVICE))
+    assert on_gpu.feasible == on_cpu.feasible
+    assert on_gpu.objective == pytest.approx(on_cpu.objective, rel=0.05, abs=1e-3)
+
+
+def test_evaluate_runs_each_way_of_decoding():
+    methods = "policy:samples=4,policy:beam=2,policy:model=jobshop-raw,active-search:iterations=1"
+    shops = graphsched.generate("jobshop", "4x3", 2)
+    assert graphsched.evaluate("jobshop", shops, methods=methods, device=DEVICE).complete
