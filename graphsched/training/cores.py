@@ -1,9 +1,13 @@
 """Train on several cores of one machine, as the recipe's `threads` asks.
 
 Much of an update is Python, which runs in only one thread of a process at a time. So each core gets a process
-of its own, a *rank*. The ranks divide each update's instances among them, and average their gradients at
-every step. The run therefore plays as many episodes, and takes as many steps, as it would on one core. The
-*leader* is rank 0, the process that was asked to train, and `Peers` is a rank's link to the others.
+of its own, a *rank*. The ranks divide each update's instances among them, and exchange their gradients. The
+run plays as many episodes, and takes as many steps on minibatches of the same size, as it would on one core.
+
+Half a minibatch takes well over half the time of a whole one. So where they can, the ranks compute the
+gradients of two minibatches at once. The second is then one step old when it is applied.
+
+The *leader* is rank 0, the process that was asked to train, and `Peers` is a rank's link to the others.
 """
 
 import multiprocessing
@@ -21,7 +25,7 @@ from graphsched.core.registry.plugins import REGISTERED
 from graphsched.core.registry.problems import get_problem
 from graphsched.processes.jobs import pickled
 from graphsched.processes.peers import Peers
-from graphsched.rl.settings import MinibatchSettings
+from graphsched.rl.settings import MinibatchSettings, UpdateSettings
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.recipe import Recipe
 
@@ -36,13 +40,17 @@ class LocalProcessGroup(ProcessGroup):
 
     def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
         """Return the leader's wall seconds, and the CPU seconds of all ranks."""
-        all_wall_s, all_cpu_s = zip(*self._all_gather((wall_s, cpu_s)), strict=True)
+        all_wall_s, all_cpu_s = zip(*self._gather_numbers((wall_s, cpu_s)), strict=True)
         return all_wall_s[0], sum(all_cpu_s)
 
     def reported(self, metrics: dict[str, float]) -> dict[str, float]:
         """Return the mean of each figure over the ranks."""
-        by_rank = self._all_gather(metrics)
+        by_rank = self._gather_numbers(metrics)
         return {name: fmean(each[name] for each in by_rank if name in each) for name in metrics}
+
+    def _gather_numbers(self, numbers: Any) -> list[Any]:
+        """Do as `_all_gather`, but faster, for values that need none of the user's classes."""
+        return list(map(pickle.loads, self._peers.all_gather(pickle.dumps(numbers))))
 
     def _broadcast(self, value: Any) -> Any:
         return self._all_gather(value)[0]
@@ -56,6 +64,14 @@ class LocalProcessGroup(ProcessGroup):
         own = tensor.numpy()
         parts = [np.frombuffer(each, own.dtype) for each in self._peers.all_gather(own.tobytes(), idle_work)]
         own[...] = np.sum(parts, axis=0).reshape(own.shape)  # In the order of the ranks, so the same on all.
+
+
+def share_of(settings: UpdateSettings, ranks: int) -> tuple[UpdateSettings, int]:
+    """Return the settings of one rank's learner, and the number of steps that each exchange serves."""
+    changes, steps = {"instances": settings.instances // ranks}, 1
+    if isinstance(settings, MinibatchSettings) and ranks % 2 == settings.minibatches % 2 == 0:
+        changes["minibatches"], steps = settings.minibatches // 2, 2
+    return settings.model_copy(update=changes), steps
 
 
 def rank_count(recipes: Sequence[Recipe]) -> int:

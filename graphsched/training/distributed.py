@@ -112,17 +112,27 @@ class ProcessGroup:
         if self.world_size == 1:
             return
         self._raise_any_error(None, idle_work)
-        gradients = [
-            (torch.zeros_like(weight) if weight.grad is None else weight.grad).reshape(-1)
-            for weight in weights
-        ]
-        has_gradient = gradients[0].new_tensor([weight.grad is not None for weight in weights])
-        message = torch.cat([*gradients, has_gradient]).cpu()
+        message = _packed_gradients(weights)
         self._all_reduce(message)
-        sizes = [*(weight.numel() for weight in weights), len(weights)]
-        *means, shares_with_gradient = message.div_(self.world_size).to(weights[0].device).split(sizes)
-        for weight, mean, share in zip(weights, means, shares_with_gradient.tolist(), strict=True):
-            weight.grad = mean.view_as(weight) if share else None
+        _set_gradients(weights, message.div_(self.world_size))
+
+    def gradients_in_turn(
+        self, weights: Sequence[torch.Tensor], steps: int, idle_work: Iterable[object] = ()
+    ) -> Iterator[None]:
+        """Exchange the gradients of several optimiser steps at once. Rank r computes for step r % `steps`.
+
+        It gives the weights each step's mean gradient in turn, and yields between two of them. The other
+        arguments are those of `average_gradients`.
+        """
+        self._raise_any_error(None, idle_work)
+        own = _packed_gradients(weights)
+        message = own.new_zeros(steps, len(own))
+        message[self.rank % steps] = own
+        self._all_reduce(message)
+        for step, mean in enumerate(message.div_(self.world_size // steps)):
+            if step:
+                yield
+            _set_gradients(weights, mean)
 
     def total(self, value: int) -> int:
         """Return the sum of a number over the ranks."""
@@ -161,6 +171,23 @@ class ProcessGroup:
         while not all_reduce.is_completed() and next(idle_steps, None) is not None:
             pass
         all_reduce.wait()
+
+
+def _packed_gradients(weights: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Return all the gradients as one vector on the CPU, followed by a 1 for each weight that has one."""
+    gradients = [
+        (torch.zeros_like(weight) if weight.grad is None else weight.grad).reshape(-1) for weight in weights
+    ]
+    has_gradient = gradients[0].new_tensor([weight.grad is not None for weight in weights])
+    return torch.cat([*gradients, has_gradient]).cpu()
+
+
+def _set_gradients(weights: Sequence[torch.Tensor], packed: torch.Tensor) -> None:
+    """Give the weights the gradients in a mean of such vectors."""
+    sizes = [*(weight.numel() for weight in weights), len(weights)]
+    *means, shares_with_gradient = packed.to(weights[0].device).split(sizes)
+    for weight, mean, share in zip(weights, means, shares_with_gradient.tolist(), strict=True):
+        weight.grad = mean.view_as(weight) if share else None
 
 
 @contextlib.contextmanager

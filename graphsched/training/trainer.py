@@ -12,7 +12,7 @@ problem's features into them.
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,6 +26,7 @@ from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
 from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, until_stop_requested
 from graphsched.rl.learner import Batch, Learner
+from graphsched.training.cores import share_of
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.instances import InstanceSource
 from graphsched.training.recipe import Recipe
@@ -87,9 +88,9 @@ class Trainer:
         self.instances = InstanceSource(recipe)
         self.progress = Progress()
         self._processes = processes
-        settings = recipe.learner_settings()
-        own_instances = settings.instances // processes.ranks_per_batch
-        self._settings = settings.model_copy(update={"instances": own_instances})
+        self._settings, self._steps_per_exchange = share_of(
+            recipe.learner_settings(), processes.ranks_per_batch
+        )
         self._next_inputs: _UpdateInputs | None = None
 
         with torch.random.fork_rng(devices=[]):
@@ -222,13 +223,22 @@ class Trainer:
             entropy_weight=entropy_weight,
             optimizer=self.optimizer,
             average_gradients=functools.partial(
-                self._processes.average_gradients, idle_work=self._next_inputs.prefetch
+                self._exchange_gradients, idle_work=self._next_inputs.prefetch
             ),
             _learner=self._learner,
             _graphs=graphs,
             _env_settings=self.model.env,
             _episode_rng=inputs.rank_rng,
         )
+
+    def _exchange_gradients(self, weights: Sequence[torch.Tensor], idle_work: Iterable[object]) -> None:
+        """Leave the gradients of the learner's next step in the weights, after any steps that come first."""
+        if self._steps_per_exchange == 1:
+            self._processes.average_gradients(weights, idle_work)
+            return
+        for _ in self._processes.gradients_in_turn(weights, self._steps_per_exchange, idle_work):
+            torch.nn.utils.clip_grad_norm_(weights, self._settings.max_grad_norm, foreach=True)
+            self.optimizer.step()
 
     def _apply_schedule(self) -> float:
         """Set the learning rates of the coming update, and return the weight of its entropy bonus."""

@@ -30,11 +30,11 @@ def latest_weights(folder):
     return parameters_to_vector(graphsched.load_model(folder / LATEST).policy.parameters())
 
 
-def on_three_ranks(function):
-    pipes = [Pipe() for _ in range(2)]
+def on_ranks(count, function):
+    pipes = [Pipe() for _ in range(count - 1)]
     links = [[first for first, _ in pipes], *([second] for _, second in pipes)]
-    groups = [LocalProcessGroup(Peers(rank, 3, connections)) for rank, connections in enumerate(links)]
-    with ThreadPoolExecutor(3) as threads:
+    groups = [LocalProcessGroup(Peers(rank, count, connections)) for rank, connections in enumerate(links)]
+    with ThreadPoolExecutor(count) as threads:
         return list(threads.map(function, groups))
 
 
@@ -49,7 +49,27 @@ def test_ranks_get_the_mean_gradient_and_the_leader_s_values():
         loss = group.reported({"loss": 3.0 * group.rank})["loss"]
         return gradients, group.total(group.rank), group.from_leader(lambda: group.rank), times, loss
 
-    assert on_three_ranks(communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0), 3.0)] * 3
+    assert on_ranks(3, communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0), 3.0)] * 3
+
+
+def test_two_ranks_take_as_many_steps_as_one_with_each_other_s_gradients_in_turn():
+    def gradients_of_steps(group):
+        trainer, steps = Trainer(resolve({"problem": "jobshop", **SMALL}), group), []
+        weight = next(trainer.model.policy.parameters())
+        trainer.optimizer.register_step_pre_hook(lambda *_: steps.append(weight.grad.tolist()))
+        trainer.update()
+        return steps
+
+    first, second = on_ranks(2, gradients_of_steps)
+    assert first == second
+    assert len(first) == len(gradients_of_steps(ProcessGroup())) == 2
+
+    def in_turn(group):
+        weight = torch.nn.Parameter(torch.zeros(1))
+        weight.grad = torch.tensor([10.0**group.rank])
+        return [*(weight.grad.item() for _ in group.gradients_in_turn([weight], 2)), weight.grad.item()]
+
+    assert on_ranks(4, in_turn) == [[50.5, 505.0]] * 4
 
 
 def test_a_bad_instance_that_is_made_while_waiting_fails_only_its_own_update(monkeypatch):
