@@ -24,6 +24,7 @@ from graphsched.games.problem import GameProblem
 from graphsched.methods.model_source import ModelSource
 from graphsched.methods.result import Result
 from graphsched.methods.table import methods_of
+from graphsched.nn.settings import DEVICE_PATTERN
 
 if TYPE_CHECKING:
     from graphsched.nn.model import Model
@@ -48,7 +49,7 @@ class SolveSettings(Settings):
     """Divide the policy's logits by this in --samples and --beam. Default 1."""
     beam: int | None = Field(default=None, ge=1, le=100_000)
     """Decode the policy by a beam search of this width."""
-    device: str | None = Field(default=None, pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: str | None = Field(default=None, pattern=DEVICE_PATTERN)
     """Where the trained model runs: cpu or cuda. Searches and baselines always run on the CPU."""
 
 

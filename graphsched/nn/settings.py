@@ -13,6 +13,8 @@ from graphsched.core.registry.networks import DEFAULT_HEAD, encoder_names, head_
 from graphsched.core.schema import EdgeType, Role, Schema
 from graphsched.core.settings import Settings
 
+DEVICE_PATTERN = r"^(cpu|cuda(:\d+)?)$"
+"""The names of the devices on which a network can run."""
 LAYER_KEYS = ("encoder", "depth", "scans", "width", "attention_heads", "aggregation", "weights")
 """The settings that networks must have in common to share their encoder layers."""
 

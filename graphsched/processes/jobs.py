@@ -30,7 +30,7 @@ from graphsched.processes.local import POLL_S, WorkerPool, WorkerProcess
 
 _ATTEMPTS = 2
 """How often a job is started before its worker's crash counts as the job's failure."""
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 """These are 1 in a worker unless the user has set them, so that the workers do not compete for cores."""
 PYG_GENERATED_MODULES = ("_propagate", "_edge_updater")
 """How the names end of the modules that PyG generates for a `MessagePassing` class, when it is first used."""
@@ -76,7 +76,7 @@ def in_processes(
     load = functools.partial(_set_up_worker, pickled((REGISTERED, function)))
     # A killed worker cannot remove its own temporary files.
     with tempfile.TemporaryDirectory(prefix="graphsched-", ignore_cleanup_errors=True) as scratch:
-        environment = {"TMPDIR": scratch} | {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
+        environment = {"TMPDIR": scratch} | thread_limits()
         # Every exception in a worker is raised again here, and closing a worker kills it without waiting.
         processes = [
             WorkerProcess(load, forwarded=BaseException, environment=environment, kill_at_once=True)
@@ -149,6 +149,11 @@ def _run_in_pool(job: JobT, pool: WorkerPool[WorkerProcess]) -> tuple[JobT, Any]
         return (job, WorkerFailure(cause)) if is_wanted() else None
     finally:
         pool.release(worker)
+
+
+def thread_limits() -> dict[str, str]:
+    """Return the environment variables that keep a process to one thread, unless the user has set them."""
+    return {name: os.environ.get(name, "1") for name in _THREAD_VARIABLES}
 
 
 def pickled(value: Any) -> bytes:

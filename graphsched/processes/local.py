@@ -140,13 +140,9 @@ class WorkerProcess:
             self._process.join()
 
     def _start(self) -> None:
-        context = get_context("loky")
-        with _START_LOCK, stop_signals_held_back():
-            self._connection, child_connection = context.Pipe()
-            arguments = (child_connection, self._pickled_load, self._forwarded, os.getpid())
-            self._process = context.Process(target=_serve, args=arguments, env=self._environment)
-            self._process.start()
-            child_connection.close()
+        arguments = (self._pickled_load, self._forwarded, os.getpid())
+        with stop_signals_held_back():
+            self._process, self._connection = start_with_pipe(_serve, arguments, self._environment)
         self._loaded = False
 
     def _receive(self, keep_waiting: KeepWaiting) -> Any:
@@ -158,6 +154,22 @@ class WorkerProcess:
             if not keep_waiting(time.perf_counter() - began):
                 raise TimeoutError
         return self._connection.recv()
+
+
+def start_with_pipe(
+    target: Callable[..., None], arguments: tuple[Any, ...], environment: Mapping[str, str] | None
+) -> tuple[Any, Any]:
+    """Call `target(connection, *arguments)` in a new process. Return the process, and the pipe's other end.
+
+    Call it within `stop_signals_held_back`, and keep the process before that block ends.
+    """
+    context = get_context("loky")
+    with _START_LOCK:
+        connection, child_connection = context.Pipe()
+        process = context.Process(target=target, args=(child_connection, *arguments), env=environment)
+        process.start()
+        child_connection.close()
+    return process, connection
 
 
 @contextlib.contextmanager

@@ -9,11 +9,9 @@ import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from loky.backend import get_context
-
 from graphsched.core.registry.plugins import REGISTERED
-from graphsched.processes.jobs import THREAD_VARIABLES, pickled, unpickled_function
-from graphsched.processes.local import follow_parent, stop_signals_held_back
+from graphsched.processes.jobs import pickled, thread_limits, unpickled_function
+from graphsched.processes.local import follow_parent, start_with_pipe, stop_signals_held_back
 
 
 class PeerLostError(ChildProcessError):
@@ -90,17 +88,12 @@ def started_peers(program: Callable[[Peers], None], count: int) -> Iterator[Peer
     Raises:
         InputError: The program, or something that is registered, cannot be pickled.
     """
-    pickled_program, context = pickled((REGISTERED, program)), get_context("loky")
-    environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
-    connections = []
+    pickled_program, connections = pickled((REGISTERED, program)), []
     with contextlib.ExitStack() as stack:
         for rank in range(1, count):
+            arguments = (pickled_program, rank, count, os.getpid())
             with stop_signals_held_back():
-                connection, other_end = context.Pipe()
-                arguments = (pickled_program, rank, count, other_end, os.getpid())
-                process = context.Process(target=_run, args=arguments, env=environment)
-                process.start()
-                other_end.close()
+                process, connection = start_with_pipe(_run, arguments, thread_limits())
                 stack.callback(_end, process, connection)
             connections.append(connection)
         yield Peers(0, count, connections)
@@ -113,7 +106,7 @@ def _end(process: Any, connection: Any) -> None:
     process.join()
 
 
-def _run(pickled_program: bytes, rank: int, count: int, connection: Any, parent_pid: int) -> None:
+def _run(connection: Any, pickled_program: bytes, rank: int, count: int, parent_pid: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A batch system sends it to every process of a job.
     follow_parent(parent_pid)
     with contextlib.suppress(PeerLostError):

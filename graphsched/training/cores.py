@@ -38,18 +38,18 @@ class LocalProcessGroup(ProcessGroup):
         self.ranks_per_batch = peers.count
         self._peers = peers
 
-    def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
+    def agreed_seconds(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
         """Return the leader's wall seconds, and the CPU seconds of all ranks."""
         all_wall_s, all_cpu_s = zip(*self._gather_numbers((wall_s, cpu_s)), strict=True)
         return all_wall_s[0], sum(all_cpu_s)
 
-    def reported(self, metrics: dict[str, float]) -> dict[str, float]:
+    def metrics_to_log(self, metrics: dict[str, float]) -> dict[str, float]:
         """Return the mean of each figure over the ranks."""
         by_rank = self._gather_numbers(metrics)
         return {name: fmean(each[name] for each in by_rank if name in each) for name in metrics}
 
     def _gather_numbers(self, numbers: Any) -> list[Any]:
-        """Do as `_all_gather`, but faster, for values that need none of the user's classes."""
+        """Return the plain numbers of all ranks. It skips the slow pickling that a user's classes need."""
         return list(map(pickle.loads, self._peers.all_gather(pickle.dumps(numbers))))
 
     def _broadcast(self, value: Any) -> Any:
@@ -66,8 +66,8 @@ class LocalProcessGroup(ProcessGroup):
         own[...] = np.sum(parts, axis=0).reshape(own.shape)  # In the order of the ranks, so the same on all.
 
 
-def share_of(settings: UpdateSettings, ranks: int) -> tuple[UpdateSettings, int]:
-    """Return the settings of one rank's learner, and the number of steps that each exchange serves."""
+def settings_of_rank(settings: UpdateSettings, ranks: int) -> tuple[UpdateSettings, int]:
+    """Return the settings of one rank's learner, and how many steps' gradients are computed at once."""
     changes, steps = {"instances": settings.instances // ranks}, 1
     if isinstance(settings, MinibatchSettings) and ranks % 2 == settings.minibatches % 2 == 0:
         changes["minibatches"], steps = settings.minibatches // 2, 2

@@ -67,11 +67,11 @@ class ProcessGroup:
             raise result
         return result
 
-    def spent(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
+    def agreed_seconds(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
         """Agree on the wall and CPU seconds of an update, given this rank's. They are the leader's."""
         return self.from_leader(lambda: (wall_s, cpu_s))
 
-    def reported(self, metrics: dict[str, float]) -> dict[str, float]:
+    def metrics_to_log(self, metrics: dict[str, float]) -> dict[str, float]:
         """Return the figures to log for an update, given this rank's. Under torchrun they stay its own."""
         return metrics
 
@@ -101,38 +101,35 @@ class ProcessGroup:
             self._common_error = min(filter(None, errors), key=lambda error: isinstance(error, StopRequested))
             raise self._common_error from None
 
-    def average_gradients(self, weights: Sequence[torch.Tensor], idle_work: Iterable[object] = ()) -> None:
+    def average_gradients(
+        self,
+        weights: Sequence[torch.Tensor],
+        idle_work: Iterable[object] = (),
+        steps: int = 1,
+        take_step: Callable[[Sequence[torch.Tensor]], None] = lambda _: None,
+    ) -> None:
         """Replace each weight's gradient with its mean over the ranks, in a single all-reduce.
 
         Args:
             weights: The parameters. One that has no gradient on any rank keeps none, so that Adam leaves it
                 alone. Otherwise a missing gradient counts as 0.
             idle_work: A lazy iterator, which this rank advances while it waits for the others.
+            steps: The number of optimiser steps whose gradients the ranks have computed at once. Rank r
+                has those of step r % `steps`. The weights get each step's mean in turn, and keep the last.
+            take_step: It is called with the weights for every step but the last, which the caller takes.
         """
         if self.world_size == 1:
             return
-        self._raise_any_error(None, idle_work)
-        message = _packed_gradients(weights)
-        self._all_reduce(message)
-        _set_gradients(weights, message.div_(self.world_size))
-
-    def gradients_in_turn(
-        self, weights: Sequence[torch.Tensor], steps: int, idle_work: Iterable[object] = ()
-    ) -> Iterator[None]:
-        """Exchange the gradients of several optimiser steps at once. Rank r computes for step r % `steps`.
-
-        It gives the weights each step's mean gradient in turn, and yields between two of them. The other
-        arguments are those of `average_gradients`.
-        """
         self._raise_any_error(None, idle_work)
         own = _packed_gradients(weights)
         message = own.new_zeros(steps, len(own))
         message[self.rank % steps] = own
         self._all_reduce(message)
-        for step, mean in enumerate(message.div_(self.world_size // steps)):
-            if step:
-                yield
+        *earlier_means, last_mean = message.div_(self.world_size // steps)
+        for mean in earlier_means:
             _set_gradients(weights, mean)
+            take_step(weights)
+        _set_gradients(weights, last_mean)
 
     def total(self, value: int) -> int:
         """Return the sum of a number over the ranks."""

@@ -214,8 +214,7 @@ class _ProblemRun:
             initial_model = processes.from_leader(lambda: open_initial_model(recipe.problem, init))
         self.trainer = Trainer(recipe, processes, initial_model, shared_layers)
         if processes.world_size > 1:  # A user's network may not take its first weights from torch's seed.
-            networks = torch.nn.ModuleList([self.trainer.model.policy, self.trainer.state])
-            networks.load_state_dict(processes.from_leader(networks.state_dict))
+            self.trainer.networks.load_state_dict(processes.from_leader(self.trainer.networks.state_dict))
         self.folder = RunFolder(setup.folder)
         if processes.is_leader:
             self._validate = Validator(self.trainer.problem, self.trainer.instances.validation)
@@ -223,15 +222,14 @@ class _ProblemRun:
     def restore(self) -> None:
         """Load the checkpoint on the leader, and send its content to the other ranks."""
         trainer = self.trainer
-        networks = torch.nn.ModuleList([trainer.model.policy, trainer.state])
 
         def read_checkpoint() -> tuple[Progress, dict[str, Any], dict[str, Any]]:
             progress = self.folder.restore(trainer.model, trainer.optimizer, trainer.state)
-            return progress, networks.state_dict(), trainer.optimizer.state_dict()
+            return progress, trainer.networks.state_dict(), trainer.optimizer.state_dict()
 
         trainer.progress, weights, optimizer_state = self._processes.from_leader(read_checkpoint)
         if not self._processes.is_leader:
-            networks.load_state_dict(weights)
+            trainer.networks.load_state_dict(weights)
             trainer.optimizer.load_state_dict(optimizer_state)
 
     def initial_validation(self) -> float | None:
@@ -256,7 +254,7 @@ class _ProblemRun:
         trainer, progress = self.trainer, self.trainer.progress
         metrics = trainer.update()
         # All ranks go by the same times, so that they stop after the same update.
-        wall_s, cpu_s = self._processes.spent(*stopwatch.lap())
+        wall_s, cpu_s = self._processes.agreed_seconds(*stopwatch.lap())
         progress.seconds += wall_s
         progress.cpu_seconds += cpu_s
         metrics |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}

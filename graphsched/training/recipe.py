@@ -22,7 +22,7 @@ from graphsched.core.settings import Settings, merged, validate
 from graphsched.io.atomic import write_atomic
 from graphsched.io.documents import read_toml, require_format
 from graphsched.io.sizes import Sizes
-from graphsched.nn.settings import NetworkSettings
+from graphsched.nn.settings import DEVICE_PATTERN, NetworkSettings
 from graphsched.rl.settings import DdpgSettings, PpoSettings, UpdateSettings
 
 FORMAT = 1
@@ -79,7 +79,7 @@ class Recipe(Settings):
     """The budget in updates, each of which plays new episodes and learns from them. None sets no limit."""
     cpu_minutes: float | None = Field(default=None, gt=0)
     """The budget in CPU time, which depends far less than wall time on what else the machine is doing."""
-    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=DEVICE_PATTERN)
     """Where the network runs. Environments always run on the CPU."""
     threads: int = Field(default=1, ge=1)
     """The number of cores to train on. A seed fixes the weights only for a given number."""

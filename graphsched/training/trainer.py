@@ -26,7 +26,7 @@ from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
 from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, until_stop_requested
 from graphsched.rl.learner import Batch, Learner
-from graphsched.training.cores import share_of
+from graphsched.training.cores import settings_of_rank
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.instances import InstanceSource
 from graphsched.training.recipe import Recipe
@@ -69,6 +69,7 @@ class Trainer:
         model: The model, whose weights each update changes in place.
         optimizer: Adam, with the learner's parameter groups.
         state: The learner's networks besides the policy, which checkpoints keep.
+        networks: The policy and `state` as one module.
         progress: The counters of the run. The caller adds the time.
 
     Raises:
@@ -88,7 +89,7 @@ class Trainer:
         self.instances = InstanceSource(recipe)
         self.progress = Progress()
         self._processes = processes
-        self._settings, self._steps_per_exchange = share_of(
+        self._settings, self._steps_at_once = settings_of_rank(
             recipe.learner_settings(), processes.ranks_per_batch
         )
         self._next_inputs: _UpdateInputs | None = None
@@ -114,6 +115,7 @@ class Trainer:
                 frozen.requires_grad_(False)
             self._learner = self._build_learner()
         self.state = self._learner.networks.to(policy.device)
+        self.networks = torch.nn.ModuleList([policy, self.state])
         groups = [{"params": weights, "share": share} for weights, share in self._learner.parameter_groups()]
         self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
         self.optimizer.register_step_post_hook(_after_step)
@@ -165,8 +167,7 @@ class Trainer:
 
     def tensors(self) -> list[torch.Tensor]:
         """Return the weights and the buffers of the policy and of the learner's networks."""
-        networks = torch.nn.ModuleList([self.model.policy, self.state])
-        return [*networks.parameters(), *networks.buffers()]
+        return [*self.networks.parameters(), *self.networks.buffers()]
 
     @property
     def budget_spent(self) -> float:
@@ -209,7 +210,7 @@ class Trainer:
         returns = [rollout.returns.ravel() for rollout in batch.rollouts]
         if returns:
             statistics = {"return": float(np.concatenate(returns).mean()), **statistics}
-        return self._processes.reported(statistics)
+        return self._processes.metrics_to_log(statistics)
 
     def _next_batch(self) -> Batch:
         entropy_weight = self._apply_schedule()
@@ -223,7 +224,10 @@ class Trainer:
             entropy_weight=entropy_weight,
             optimizer=self.optimizer,
             average_gradients=functools.partial(
-                self._exchange_gradients, idle_work=self._next_inputs.prefetch
+                self._processes.average_gradients,
+                idle_work=self._next_inputs.prefetch,
+                steps=self._steps_at_once,
+                take_step=self._take_step,
             ),
             _learner=self._learner,
             _graphs=graphs,
@@ -231,14 +235,9 @@ class Trainer:
             _episode_rng=inputs.rank_rng,
         )
 
-    def _exchange_gradients(self, weights: Sequence[torch.Tensor], idle_work: Iterable[object]) -> None:
-        """Leave the gradients of the learner's next step in the weights, after any steps that come first."""
-        if self._steps_per_exchange == 1:
-            self._processes.average_gradients(weights, idle_work)
-            return
-        for _ in self._processes.gradients_in_turn(weights, self._steps_per_exchange, idle_work):
-            torch.nn.utils.clip_grad_norm_(weights, self._settings.max_grad_norm, foreach=True)
-            self.optimizer.step()
+    def _take_step(self, weights: Sequence[torch.Tensor]) -> None:
+        torch.nn.utils.clip_grad_norm_(weights, self._settings.max_grad_norm, foreach=True)
+        self.optimizer.step()
 
     def _apply_schedule(self) -> float:
         """Set the learning rates of the coming update, and return the weight of its entropy bonus."""

@@ -45,8 +45,8 @@ def test_ranks_get_the_mean_gradient_and_the_leader_s_values():
         on_last.grad = torch.full_like(on_last, 9.0) if group.rank == 2 else None
         group.average_gradients(weights)
         gradients = on_all.grad.unique().item(), on_last.grad.unique().item(), on_none.grad
-        times = group.spent(10.0 + group.rank, 2.0**group.rank)
-        loss = group.reported({"loss": 3.0 * group.rank})["loss"]
+        times = group.agreed_seconds(10.0 + group.rank, 2.0**group.rank)
+        loss = group.metrics_to_log({"loss": 3.0 * group.rank})["loss"]
         return gradients, group.total(group.rank), group.from_leader(lambda: group.rank), times, loss
 
     assert on_ranks(3, communicate) == [((2.0, 3.0, None), 3, 0, (10.0, 7.0), 3.0)] * 3
@@ -67,14 +67,16 @@ def test_two_ranks_take_as_many_steps_as_one_with_each_other_s_gradients_in_turn
     def in_turn(group):
         weight = torch.nn.Parameter(torch.zeros(1))
         weight.grad = torch.tensor([10.0**group.rank])
-        return [*(weight.grad.item() for _ in group.gradients_in_turn([weight], 2)), weight.grad.item()]
+        earlier = []
+        group.average_gradients([weight], steps=2, take_step=lambda _: earlier.append(weight.grad.item()))
+        return [*earlier, weight.grad.item()]
 
     assert on_ranks(4, in_turn) == [[50.5, 505.0]] * 4
 
 
 def test_a_bad_instance_that_is_made_while_waiting_fails_only_its_own_update(monkeypatch):
     class AlwaysWaiting(ProcessGroup):
-        def average_gradients(self, weights, idle_work=()):
+        def average_gradients(self, weights, idle_work=(), **_):
             monkeypatch.setattr(trainer.problem, "graph", mock.Mock(side_effect=InputError("bad instance")))
             next(idle_work, None)
 

@@ -46,7 +46,7 @@ def test_instances_that_are_made_while_waiting_change_no_weight():
     made_while_waiting = []
 
     class AlwaysWaiting(ProcessGroup):
-        def average_gradients(self, weights, idle_work=()):
+        def average_gradients(self, weights, idle_work=(), **_):
             made_while_waiting.append(next(idle_work))
 
     def trained_weights(processes):

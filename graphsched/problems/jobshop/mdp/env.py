@@ -78,6 +78,7 @@ def _step(state: State, running: np.ndarray, choices: np.ndarray) -> tuple[np.nd
         candidates, followed by the candidates' nodes and features.
     """
     _apply_choices(state, running, choices)
+    # Keep the episodes that still have candidates. A list comprehension would be slower to compile.
     still_running, count = np.empty(len(running), np.int64), 0
     for index in running:
         still_running[count] = index

@@ -1,10 +1,11 @@
 """The vectorised environment of workflow scheduling, which places one task of every episode at each step.
 
-An `Episode` holds the arrays of one episode. `Packed` hands many to a kernel, which takes one
-of its `Rows` with `item_at`. `arrays_of` gives the instance as flat arrays.
-`policy_objective_of` is the objective, or the makespan alone if HEFT misses the
-deadline. `step_episode` applies a choice, lists the next candidates and returns the reward. With NO_CHOICE it
-only lists them. `episode.progress[0].candidate_count` is their number, which is 0 once the episode has ended.
+An `Episode` holds the arrays of one episode. `Packed` hands many to a kernel, which takes one of its `Rows`
+with `item_at`. `arrays_of` gives the instance as flat arrays. `policy_objective_of` is the objective, or the
+makespan alone if HEFT misses the deadline.
+
+`step_episode` applies a choice, lists the next candidates and returns the reward. With NO_CHOICE it only
+lists them. `episode.progress[0].candidate_count` is their number, which is 0 once the episode has ended.
 A `Timing` has each task's `vm` (-1 until it is placed), start and end, and `to_schedule` adds their names.
 `remove_needless_waits` lets the tasks of a complete one end sooner where that costs nothing.
 """

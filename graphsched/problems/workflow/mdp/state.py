@@ -92,7 +92,7 @@ def empty_state(arrays: InstanceArrays) -> State:
 
 @kernel
 def new_state(arrays: InstanceArrays) -> State:
-    """Do as `empty_state`, for Python."""
+    """Return a state in which no task is placed. Python calls this, and kernels call `empty_state`."""
     return empty_state(arrays)
 
 
@@ -231,7 +231,7 @@ def makespan_and_footprint(arrays: InstanceArrays, timing: Timing) -> tuple[floa
 
 @hot
 def totals_of(arrays: InstanceArrays, timing: Timing) -> tuple[float, float]:
-    """Do as `makespan_and_footprint`, within a kernel."""
+    """Return the makespan and the footprint. Kernels call this, and Python `makespan_and_footprint`."""
     makespan_s, footprint = arrays.reserved_until_s, 0.0
     for task in range(len(arrays.work_mi)):
         makespan_s = max(makespan_s, timing.end_s[task])

@@ -63,6 +63,7 @@ class VmLoads(NamedTuple):
 
 def new_vm_loads(arrays: InstanceArrays) -> VmLoads:
     """Return scratch space for `decode`."""
+    # Taking the profiles from a whole state saves compiling a kernel for them alone.
     return VmLoads(np.zeros(len(arrays.host)), new_state(arrays).profiles)
 
 
