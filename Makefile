@@ -7,7 +7,7 @@ SNAKEMAKE_PLUGIN := integrations/snakemake-scheduler-plugin-graphsched
 
 demo: .venv/installed
 	rm -rf runs/demo
-	$(BIN)/graphsched train train/demo.toml --out runs/demo --threads $$($(BIN)/python -c "import loky; print(loky.cpu_count())")
+	$(BIN)/graphsched train train/demo.toml --out runs/demo
 	$(BIN)/graphsched compare workflow --model runs/demo --carbon-weight 0.75 --time-limit 2 \
 		--methods search,policy,shuffled-edges,green-heft,heft,cpop,min-min,random
 	$(BIN)/graphsched solve workflow --model runs/demo --carbon-weight 0.75 --method policy --plot runs/demo/gantt.png
