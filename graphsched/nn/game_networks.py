@@ -23,7 +23,7 @@ from torch import Tensor, nn
 
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Graph, Schema
-from graphsched.nn.batch import collate, with_live_features
+from graphsched.nn.batch import collate
 from graphsched.nn.critic import Critic
 from graphsched.nn.critic_adjacency import CriticAdjacency, critic_adjacency
 from graphsched.nn.decisions import DecisionTensors, decision_tensors
@@ -133,19 +133,18 @@ class GraphNetworks:
         self.critic: nn.Module = nn.ModuleList([self._critic, self._critic_identities]).eval()
 
         self._node_offsets = node_offsets_of([graph])
-        self._static_data = collate(schema, [graph])
+        self._actor_data, self._critic_data = collate(schema, [graph]), collate(schema, [graph])
         self._last_critic_embeddings: dict[str, Tensor] = {}
         self._batch_of_size: dict[int, _RoundBatch] = {}
 
     def scaled_actions(self, observations: Tensor) -> Tensor:
         """See `GameNetworks.scaled_actions`."""
         features = observations.reshape(-1, _OBSERVATION_WIDTH).numpy()
-        data = self._static_data
         if self._full_observation:
-            # `schema.live` names the node types that take live features: only the slots.
-            live_features = dict.fromkeys(self._schema.live, features[:, [_OWN_BELIEF]])
-            data = collate(self._schema, [with_live_features(self._graph, live_features)])
-        embeddings = _add_identities(self._policy.encoder(data), self._actor_identities)
+            for node_type in self._schema.live:  # The node types that take live features: only the slots.
+                with_beliefs = np.hstack([self._graph.nodes[node_type], features[:, [_OWN_BELIEF]]])
+                self._actor_data[node_type].x = torch.from_numpy(with_beliefs)
+        embeddings = _add_identities(self._policy.encoder(self._actor_data), self._actor_identities)
         # `project` makes the embedding cache, and `score` runs the head, whose `mean` [C] is the actions.
         encoding = self._policy.project(embeddings, self._node_offsets)
         decisions = self._batch(1).decisions._replace(features=features)
@@ -160,7 +159,7 @@ class GraphNetworks:
         batch, head = self._batch(len(observations)), self._critic.role_heads[0]
         embeddings = self._last_critic_embeddings
         if run_encoder or not embeddings:
-            embeddings = self._critic.encoder(self._static_data)
+            embeddings = self._critic.encoder(self._critic_data)
         self._last_critic_embeddings = {node_type: nodes.detach() for node_type, nodes in embeddings.items()}
         # The part of the critic that does not depend on an agent's own action is computed once.
         conditioning = head.condition(

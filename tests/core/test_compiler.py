@@ -2,15 +2,17 @@
 
 import copy
 import gc
+import itertools
 import weakref
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from numba import njit
+from numba import cfunc, njit
 from numba.core.errors import TypingError
 
-from graphsched.core.compiled import hot, kernel
+from graphsched.core.compiled import deferred, hot, kernel
 from graphsched.core.compiled.compiler import KernelCompiler, register_callee
 from graphsched.core.compiled.packed import Packed, item_at, write_words
 
@@ -126,3 +128,41 @@ def test_a_user_s_functions_may_unpack_return_and_print(capsys):
 
     total, inner = kernel(lambda state: (first_sum(state.inner), state.inner))(outer())
     assert (total, inner.values.tolist(), capsys.readouterr().out) == (5.0, [0, 1, 2], "1.0\n")
+
+
+def test_other_code_can_use_the_parts_of_numba_that_were_first_compiled_for_our_kernel():
+    def ramp(length):
+        values = np.full(length, 3, np.int16)
+        return np.cumsum(values)[-1]
+
+    assert our_kernel(ramp)(4) == njit(ramp)(4) == cfunc("int64(int64)")(ramp).ctypes(4) == 12
+    with pytest.raises(ValueError, match="negative dimensions"):
+        njit(ramp)(-1)
+
+
+def test_numba_compiles_as_usual_after_one_of_our_kernels_has_failed():
+    with pytest.raises(TypingError):
+        our_kernel(lambda x: x + "text")(1)
+    assert cfunc("int64(int64)")(lambda x: x + 1).ctypes(1) == 2
+
+
+def reciprocals(values):
+    return 1 / values
+
+
+def test_a_deferred_kernel_compiles_only_for_a_large_input():
+    compiled = our_kernel(reciprocals)
+    run = deferred.in_python_at_first(lambda values: len(values) < 3)(compiled)
+    with np.errstate(all="raise"):
+        assert run(np.array([0.0, 2.0])).tolist() == [np.inf, 0.5]
+    assert not compiled.signatures
+    assert run(np.array([1.0, 2.0, 4.0])).tolist() == [1, 0.5, 0.25]
+    assert compiled.signatures
+
+
+def test_a_deferred_kernel_compiles_once_its_calls_have_added_up(monkeypatch):
+    monkeypatch.setattr(deferred, "time", SimpleNamespace(perf_counter=itertools.count(0, 0.15).__next__))
+    compiled = our_kernel(reciprocals)
+    run = deferred.in_python_at_first(lambda _: True)(compiled)
+    is_compiled = [run(np.ones(1)).any() and bool(compiled.signatures) for _ in range(3)]
+    assert is_compiled == [False, False, True]

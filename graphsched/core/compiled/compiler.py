@@ -18,22 +18,12 @@ from typing import Any
 
 from numba import types
 from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
 from graphsched.core.compiled.references import by_reference
+from graphsched.core.compiled.shortcuts import shortcuts
 from graphsched.core.garbage import garbage_collection_paused
-
-
-class _LibraryForLinking(JITCodeLibrary):
-    """A callee's IR. Each function in it is simplified, and the rest of the work is left to the kernel."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 class KernelCompiler(compiler.Compiler):
@@ -43,7 +33,7 @@ class KernelCompiler(compiler.Compiler):
         """Compile a Python function for the argument types that this compiler was made for."""
         given_types = self.state.args
         self.state.args = tuple(map(by_reference, given_types))
-        with garbage_collection_paused():
+        with garbage_collection_paused(), shortcuts():
             result = super().compile_extra(func)
         # The dispatcher finds the code by the types of Python's values.
         return result._replace(signature=result.signature.replace(args=tuple(given_types)))
@@ -63,11 +53,9 @@ def register_callee(function: Callable[..., Any], *, allocates: bool, force_inli
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt, flags.forceinline, flags.error_model = allocates, force_inline, "numpy"
-        context = cpu_target.target_context
-        library = _LibraryForLinking(context.codegen(), function.__qualname__)
-        return compiler.compile_extra(
-            cpu_target.typing_context, context, function, argument_types, None, flags, {}, library
-        )
+        contexts = cpu_target.typing_context, cpu_target.target_context
+        with shortcuts():  # The caller may be a user's kernel.
+            return compiler.compile_extra(*contexts, function, argument_types, None, flags, {})
 
     @functools.wraps(function)
     def signature_of_call(*positional: Any, **named: Any) -> Any:

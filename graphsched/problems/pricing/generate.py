@@ -14,7 +14,6 @@ ends, so that its logarithm is uniform.
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial import Delaunay
 
 from graphsched.core.settings import Settings
 from graphsched.io.sizes import log_uniform
@@ -47,6 +46,8 @@ def _streets(positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     The streets are a Delaunay triangulation of the nodes, less the longest sides of some triangles. A minimum
     spanning tree has no such side, so the network stays connected.
     """
+    from scipy.spatial import Delaunay  # It is slow to import, and a solve has no use for it.
+
     node_count = len(positions)
     corners = Delaunay(positions).simplices
     sides = np.sort(np.stack([corners, np.roll(corners, 1, axis=1)], axis=2), axis=2)  # [triangles, 3, 2]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.compiled import hot, inline, kernel, subroutine
+from graphsched.core.compiled.deferred import in_python_at_first
 from graphsched.core.memo import per_instance
 from graphsched.problems.pricing.network import Network
 
@@ -119,6 +120,7 @@ def find_shortest_paths(
                     _sift_up(tree, heap_size, time_to_head, head)
 
 
+@in_python_at_first(lambda star, _, origins: len(star.link) * len(origins) <= 10_000)
 @kernel
 def travel_times(star: ForwardStar, link_time: np.ndarray, origins: np.ndarray) -> np.ndarray:
     """Return the times [origins, nodes] of the shortest paths, which are infinite where there is no path."""

@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.compiled import hot, inline, kernel, subroutine
+from graphsched.core.compiled.deferred import in_python_at_first
 from graphsched.core.numeric import dot
 
 HALF_RATE_BACKLOG = 0.05
@@ -221,13 +222,13 @@ def _equilibrium(
         residual=np.empty(station_count),
         newton_vectors=np.empty((4, station_count)),
     )
-    backlog = initial_backlog.copy()
+    backlog = np.empty(station_count)
     backlog_before_step = np.empty(station_count)
     step = np.empty(station_count)
     scale = sum(choice.demand) + sum(choice.capacity)
 
     # Start from the backlogs that would arise if drivers expected the initial ones.
-    _update_residual(choice, work, charge_cost, initial_backlog, backlog)
+    _update_residual(choice, work, charge_cost, initial_backlog, initial_backlog)
     for station in range(station_count):
         vehicles = initial_backlog[station] + work.flow[station]
         backlog[station] = _backlog_after(vehicles, choice.capacity[station])
@@ -250,7 +251,10 @@ def _equilibrium(
                 floor = 0.1 * before - 0.01 * HALF_RATE_BACKLOG * choice.capacity[station]
                 backlog[station] = max(before - step_size * step[station], floor)
             squared_norm = _update_residual(choice, work, charge_cost, initial_backlog, backlog)
-    return work.flow, np.maximum(backlog, 0), np.sqrt(squared_norm) / scale
+    for station in range(station_count):
+        if backlog[station] < 0:
+            backlog[station] = 0.0
+    return work.flow, backlog, np.sqrt(squared_norm) / scale
 
 
 @kernel
@@ -269,7 +273,7 @@ def solve_periods(
         The flows and the backlogs, both [periods, stations], and the largest relative residual.
     """
     period_count, station_count = charge_costs.shape
-    flows = np.empty_like(charge_costs)
+    flows = np.empty((period_count, station_count))
     backlogs = np.zeros((period_count + 1, station_count))
     largest_residual = 0.0
     for period in range(period_count):
@@ -284,6 +288,7 @@ def solve_periods(
     return flows, backlogs[1:], largest_residual
 
 
+@in_python_at_first(lambda flows, _: flows.size <= 1000)
 @kernel
 def backlogs_of(flows: np.ndarray, capacity: np.ndarray) -> np.ndarray:
     """Return the backlogs [stations, periods] that these flows would leave, if no wait put a driver off."""

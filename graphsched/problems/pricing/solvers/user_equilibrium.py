@@ -23,6 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphsched.core.compiled import hot, inline, kernel, subroutine
+from graphsched.core.compiled.deferred import in_python_at_first
 from graphsched.problems.pricing.network import Network, RoadLinks
 from graphsched.problems.pricing.shortest_paths import (
     ForwardStar,
@@ -102,8 +103,8 @@ def _add_link_flow(links: RoadLinks, load: _LinkLoad, link: int, added_flow: flo
     # `capacity`, `power`, `b` and `free_flow_time` are the parameters of each link's BPR function.
     saturation = max(flow / links.capacity[link], 1e-40)
     power = links.power[link]
-    # The usual power is 4, and a whole exponent is much quicker.
-    saturation_power = saturation**3 if power == 4 else saturation ** (power - 1)
+    # The usual power is 4, and a product is much quicker.
+    saturation_power = saturation * saturation * saturation if power == 4 else saturation ** (power - 1)
     delay_per_saturation = links.free_flow_time[link] * links.b[link] * saturation_power
     load.flow[link] = flow
     load.time[link] = links.free_flow_time[link] + delay_per_saturation * saturation + links.fixed[link]
@@ -277,6 +278,7 @@ def _add_shortest_paths(
     return new, shortest_time
 
 
+@in_python_at_first(lambda _, star, pairs, *__: len(star.link) * len(pairs.origin) <= 5000)
 @kernel
 def _gradient_projection(
     links: RoadLinks,
