@@ -104,8 +104,8 @@ class Batch:
     """Adam, with this update's learning rates, for a learner that does not use `step`."""
     average_gradients: Callable[[Sequence[Tensor]], None]
     """If several processes train, it replaces the gradients of some weights with their mean over those. A
-    learner that does not use `step` calls it before each step of the optimiser. If two minibatches are
-    computed at once (see `training/cores.py`), it also takes the step of the first."""
+    learner that does not use `step` calls it before each step of the optimiser. If two updates are made
+    at once (see `training/cores.py`), it also takes the first one's step."""
     _learner: Learner
     _graphs: Sequence[Graph]
     _env_settings: Any

@@ -1,11 +1,13 @@
 """Train on several cores of one machine, as the recipe's `threads` asks.
 
 Much of an update is Python, which runs in only one thread of a process at a time. So each core gets a process
-of its own, a *rank*. The ranks divide each update's instances among them, and exchange their gradients. The
-run plays as many episodes, and takes as many steps on minibatches of the same size, as it would on one core.
+of its own, a *rank*, and the ranks exchange their gradients. The run makes as many updates, each with as many
+episodes and steps, as it would on one core.
 
-Half a minibatch takes well over half the time of a whole one. So where they can, the ranks compute the
-gradients of two minibatches at once. The second is then one step old when it is applied.
+Playing half an update's episodes takes up to 80% of the time of all, since the cost of a step is largely
+fixed. So an even number of ranks make two updates at once: the even ranks one, and the odd ranks the other.
+Both updates play with the same weights, and then take their optimiser steps in turn. So every gradient of the
+second is one step old when it is applied. The ranks of one update divide its instances among them.
 
 The *leader* is rank 0, the process that was asked to train, and `Peers` is a rank's link to the others.
 """
@@ -25,9 +27,12 @@ from graphsched.core.registry.plugins import REGISTERED
 from graphsched.core.registry.problems import get_problem
 from graphsched.processes.jobs import pickled
 from graphsched.processes.peers import Peers
-from graphsched.rl.settings import MinibatchSettings, UpdateSettings
-from graphsched.training.distributed import ProcessGroup
+from graphsched.rl.settings import MinibatchSettings
+from graphsched.training.distributed import ProcessGroup, UpdateFigures
 from graphsched.training.recipe import Recipe
+
+_LEAST_GAIN_OF_A_TRADE = 0.03
+"""Two ranks trade instances only if the difference in their work then falls by this share of the larger."""
 
 
 class LocalProcessGroup(ProcessGroup):
@@ -35,7 +40,7 @@ class LocalProcessGroup(ProcessGroup):
 
     def __init__(self, peers: Peers) -> None:
         super().__init__(peers.rank, peers.count)
-        self.ranks_per_batch = peers.count
+        self.updates_at_once, self.ranks_per_update = _division(peers.count)
         self._peers = peers
 
     def agreed_seconds(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
@@ -43,10 +48,25 @@ class LocalProcessGroup(ProcessGroup):
         all_wall_s, all_cpu_s = zip(*self._gather_numbers((wall_s, cpu_s)), strict=True)
         return all_wall_s[0], sum(all_cpu_s)
 
-    def metrics_to_log(self, metrics: dict[str, float]) -> dict[str, float]:
-        """Return the mean of each figure over the ranks."""
-        by_rank = self._gather_numbers(metrics)
-        return {name: fmean(each[name] for each in by_rank if name in each) for name in metrics}
+    def traded_instances(self, instances: Sequence[Any], sizes: Sequence[int]) -> dict[int, Any]:
+        """Trade instances with the other ranks until all have similar work, so that none waits for long."""
+        self._raise_any_error(None)
+        givers = _givers(np.array(self._gather_numbers(sizes)))
+        is_traded = givers != np.arange(self.world_size)[:, None]
+        if not is_traded.any():
+            return {}
+        positions = np.flatnonzero(is_traded[self.rank]).tolist()
+        given = self._all_gather({position: instances[position] for position in positions})
+        return {position: given[givers[self.rank, position]][position] for position in positions}
+
+    def figures_by_update(self, decisions: int, metrics: dict[str, float]) -> list[UpdateFigures]:
+        """Return each update's decisions, and the means of its metrics over the ranks that made it."""
+        by_rank, figures = self._gather_numbers((decisions, metrics)), []
+        for first_rank in range(self.updates_at_once):
+            counts, tables = zip(*by_rank[first_rank :: self.updates_at_once], strict=True)
+            means = {name: fmean(each[name] for each in tables if name in each) for name in tables[0]}
+            figures.append(UpdateFigures(sum(counts), means))
+        return figures
 
     def _gather_numbers(self, numbers: Any) -> list[Any]:
         """Return the plain numbers of all ranks. It skips the slow pickling that a user's classes need."""
@@ -66,12 +86,28 @@ class LocalProcessGroup(ProcessGroup):
         own[...] = np.sum(parts, axis=0).reshape(own.shape)  # In the order of the ranks, so the same on all.
 
 
-def settings_of_rank(settings: UpdateSettings, ranks: int) -> tuple[UpdateSettings, int]:
-    """Return the settings of one rank's learner, and how many steps' gradients are computed at once."""
-    changes, steps = {"instances": settings.instances // ranks}, 1
-    if isinstance(settings, MinibatchSettings) and ranks % 2 == settings.minibatches % 2 == 0:
-        changes["minibatches"], steps = settings.minibatches // 2, 2
-    return settings.model_copy(update=changes), steps
+def _givers(sizes: np.ndarray) -> np.ndarray:
+    """Even out the rows' sums of `sizes` [ranks, instances] by swaps within columns.
+
+    Returns:
+        int64 [ranks, instances]: the rank whose instance each position is to have.
+    """
+    givers = np.indices(sizes.shape)[0]
+    while True:
+        held = np.take_along_axis(sizes, givers, axis=0)
+        totals = held.sum(axis=1)
+        most, least = totals.argmax(), totals.argmin()
+        gap = totals[most] - totals[least]
+        gaps_after_swap = np.abs(gap - 2 * (held[most] - held[least]))
+        position = gaps_after_swap.argmin()
+        if gap - gaps_after_swap[position] <= _LEAST_GAIN_OF_A_TRADE * totals[most]:
+            return givers
+        givers[[most, least], position] = givers[[least, most], position]
+
+
+def _division(ranks: int) -> tuple[int, int]:
+    """Return how many updates these ranks make at once, and how many of them share each."""
+    return (1, ranks) if ranks % 2 else (2, ranks // 2)
 
 
 def rank_count(recipes: Sequence[Recipe]) -> int:
@@ -109,9 +145,9 @@ def _obstacle(recipe: Recipe) -> str | None:
 
 def _divides(recipe: Recipe, count: int) -> bool:
     """Say whether each of so many ranks can have an equal share of the instances, and of each minibatch."""
-    settings, fewest = recipe.learner_settings(), 1
+    settings, fewest, (_, shares) = recipe.learner_settings(), 1, _division(count)
     if isinstance(settings, MinibatchSettings) and settings.minibatch_by == "instance":
         fewest = settings.minibatches
     if settings.repeats == 1:  # The baseline of an episode is then the mean of the other instances.
         fewest = max(fewest, 2)
-    return count == 1 or (settings.instances % count == 0 and settings.instances // count >= fewest)
+    return shares == 1 or (settings.instances % shares == 0 and settings.instances // shares >= fewest)

@@ -13,7 +13,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 import torch.distributed as dist
@@ -23,6 +23,15 @@ from graphsched.nn.runner import available_device
 from graphsched.rl.guards import DivergenceError, StopRequested
 
 T = TypeVar("T")
+
+
+class UpdateFigures(NamedTuple):
+    """What is logged of one update."""
+
+    decisions: int
+    """The number of decisions in its episodes."""
+    metrics: dict[str, float]
+    """The episodes' mean return, and the learner's statistics."""
 
 
 class ProcessGroup:
@@ -38,7 +47,8 @@ class ProcessGroup:
     Attributes:
         is_leader: Whether this is rank 0. It alone reads and writes the run folder, so the others need no
             shared disk.
-        ranks_per_batch: How many ranks divide the recipe's `instances` among them. Under torchrun it is
+        updates_at_once: How many updates the ranks make side by side. Rank r works on number r % this.
+        ranks_per_update: How many ranks divide the recipe's `instances` among them. Under torchrun it is
             1, since each rank plays that many of its own.
     """
 
@@ -46,7 +56,7 @@ class ProcessGroup:
         self.rank = rank
         self.world_size = world_size
         self.is_leader = rank == 0
-        self.ranks_per_batch = 1
+        self.updates_at_once = self.ranks_per_update = 1
         self._common_error: Exception | None = None
 
     def from_leader(self, compute: Callable[[], T]) -> T:
@@ -71,9 +81,16 @@ class ProcessGroup:
         """Agree on the wall and CPU seconds of an update, given this rank's. They are the leader's."""
         return self.from_leader(lambda: (wall_s, cpu_s))
 
-    def metrics_to_log(self, metrics: dict[str, float]) -> dict[str, float]:
-        """Return the figures to log for an update, given this rank's. Under torchrun they stay its own."""
-        return metrics
+    def traded_instances(self, instances: Sequence[Any], sizes: Sequence[int]) -> dict[int, Any]:
+        """Return instances to play in place of some of this rank's, by position. Under torchrun, none."""
+        return {}
+
+    def figures_by_update(self, decisions: int, metrics: dict[str, float]) -> list[UpdateFigures]:
+        """Return the figures of each update, given this rank's. Under torchrun the metrics stay its own."""
+        total = torch.tensor(decisions)
+        if self.world_size > 1:
+            self._all_reduce(total)
+        return [UpdateFigures(int(total), metrics)]
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
@@ -105,7 +122,7 @@ class ProcessGroup:
         self,
         weights: Sequence[torch.Tensor],
         idle_work: Iterable[object] = (),
-        steps: int = 1,
+        updates: int = 1,
         take_step: Callable[[Sequence[torch.Tensor]], None] = lambda _: None,
     ) -> None:
         """Replace each weight's gradient with its mean over the ranks, in a single all-reduce.
@@ -114,30 +131,22 @@ class ProcessGroup:
             weights: The parameters. One that has no gradient on any rank keeps none, so that Adam leaves it
                 alone. Otherwise a missing gradient counts as 0.
             idle_work: A lazy iterator, which this rank advances while it waits for the others.
-            steps: The number of optimiser steps whose gradients the ranks have computed at once. Rank r
-                has those of step r % `steps`. The weights get each step's mean in turn, and keep the last.
-            take_step: It is called with the weights for every step but the last, which the caller takes.
+            updates: How many of the `updates_at_once` count. The weights get each one's mean in turn, and
+                keep the last.
+            take_step: It takes the step of every update but the last, whose step is left to the caller.
         """
         if self.world_size == 1:
             return
         self._raise_any_error(None, idle_work)
         own = _packed_gradients(weights)
-        message = own.new_zeros(steps, len(own))
-        message[self.rank % steps] = own
+        message = own.new_zeros(self.updates_at_once, len(own))
+        message[self.rank % self.updates_at_once] = own
         self._all_reduce(message)
-        *earlier_means, last_mean = message.div_(self.world_size // steps)
+        *earlier_means, last_mean = message[:updates].div_(self.world_size // self.updates_at_once)
         for mean in earlier_means:
             _set_gradients(weights, mean)
             take_step(weights)
         _set_gradients(weights, last_mean)
-
-    def total(self, value: int) -> int:
-        """Return the sum of a number over the ranks."""
-        if self.world_size == 1:
-            return value
-        total = torch.tensor(value)
-        self._all_reduce(total)
-        return int(total)
 
     def device(self, name: str) -> torch.device:
         """Return the device that a recipe names. Under torchrun, "cuda" is each rank's own GPU.

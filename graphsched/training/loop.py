@@ -113,7 +113,8 @@ def _open_runs(
     setups: list[RunSetup], processes: ProcessGroup, out: Path, is_joint: bool, stack: contextlib.ExitStack
 ) -> list["_ProblemRun"]:
     """Build or restore each problem's run, and set up torch for training until `stack` closes."""
-    stack.enter_context(torch_threads(setups[0].recipe.threads if processes.ranks_per_batch == 1 else 1))
+    threads = 1 if isinstance(processes, LocalProcessGroup) else setups[0].recipe.threads
+    stack.enter_context(torch_threads(threads))
     # A confident policy has gradients near 0, on which some CPUs are a hundred times slower.
     torch.set_flush_denormal(True)
     stack.callback(torch.set_flush_denormal, False)
@@ -249,23 +250,25 @@ class _ProblemRun:
         score = validation if self._keeps_best else None
         self.folder.save(trainer.model, trainer.optimizer, trainer.state, trainer.progress, score)
 
-    def update(self, stopwatch: _Stopwatch) -> dict[str, float]:
-        """Make one update, validate it if that is due, and return its metrics."""
+    def update(self, stopwatch: _Stopwatch) -> list[dict[str, float]]:
+        """Make one update or two, validate the last if that is due, and return each one's metrics."""
         trainer, progress = self.trainer, self.trainer.progress
-        metrics = trainer.update()
+        rows = trainer.update()
         # All ranks go by the same times, so that they stop after the same update.
         wall_s, cpu_s = self._processes.agreed_seconds(*stopwatch.lap())
-        progress.seconds += wall_s
         progress.cpu_seconds += cpu_s
-        metrics |= {"update": progress.update, "seconds": progress.seconds, "decisions": progress.decisions}
+        for metrics in rows:
+            progress.seconds += wall_s / len(rows)
+            metrics["seconds"] = progress.seconds
         # `validation.every` is the number of updates between validations.
         if progress.update % trainer.recipe.validation.every == 0 or trainer.budget_spent == 1:
             with self._processes.together():
                 if self._processes.is_leader:
-                    metrics |= self._validate(trainer.model)
+                    rows[-1] |= self._validate(trainer.model)
         if self._processes.is_leader:
-            self.folder.log(metrics)
-        return metrics
+            for metrics in rows:
+                self.folder.log(metrics)
+        return rows
 
 
 def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observe: Observer) -> bool:
@@ -288,7 +291,7 @@ def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observ
     while (run := furthest_behind()).trainer.budget_spent < 1:
         snapshots.append(Snapshot(run.trainer))
         try:
-            metrics = run.update(stopwatch)
+            *earlier_metrics, metrics = run.update(stopwatch)
         except StopRequested:
             _undo([snapshots[-1]], runs, processes)
             return False
@@ -309,7 +312,8 @@ def _update_until_spent(runs: list[_ProblemRun], processes: ProcessGroup, observ
                 for each in runs:
                     each.save(metrics.get("validation"))
                 last_save_s = clock()
-            observe(budget_spent, metrics)
+            for each_metrics in (*earlier_metrics, metrics):
+                observe(budget_spent, each_metrics)
     return True
 
 

@@ -1,4 +1,4 @@
-"""The trainer of one problem: it builds the network and the optimiser, and makes one update at a time.
+"""The trainer of one problem: it builds the network and the optimiser, and makes the updates.
 
 An update draws new instances, and hands them to the learner as a `Batch`. The budget is the time or the
 number of updates that the recipe allows. Files and validation are left to `loop.py`.
@@ -26,7 +26,6 @@ from graphsched.nn.model import Model
 from graphsched.nn.policy import Policy
 from graphsched.rl.guards import DivergenceError, raise_if_stop_requested, until_stop_requested
 from graphsched.rl.learner import Batch, Learner
-from graphsched.training.cores import settings_of_rank
 from graphsched.training.distributed import ProcessGroup
 from graphsched.training.instances import InstanceSource
 from graphsched.training.recipe import Recipe
@@ -89,9 +88,9 @@ class Trainer:
         self.instances = InstanceSource(recipe)
         self.progress = Progress()
         self._processes = processes
-        self._settings, self._steps_at_once = settings_of_rank(
-            recipe.learner_settings(), processes.ranks_per_batch
-        )
+        settings = recipe.learner_settings()
+        own_instances = settings.instances // processes.ranks_per_update
+        self._settings = settings.model_copy(update={"instances": own_instances})
         self._next_inputs: _UpdateInputs | None = None
 
         with torch.random.fork_rng(devices=[]):
@@ -184,40 +183,54 @@ class Trainer:
             shares.append(self.progress.cpu_seconds / (60 * recipe.cpu_minutes))
         return min(max(shares), 1.0)
 
-    def update(self) -> dict[str, float]:
-        """Let the learner play new instances and learn from them.
+    def update(self) -> list[dict[str, float]]:
+        """Let the learner play new instances and learn from them. Several cores may make two updates at once.
 
         Returns:
-            The episodes' mean return, and the learner's statistics.
+            For each update: the episodes' mean return, the learner's statistics, its number, and the run's
+            decisions up to it.
 
         Raises:
             DivergenceError: On every rank, if on any a loss, a weight or a score is not finite.
             StopRequested: Likewise, if a signal has come. After either error, the update is half done.
         """
+        count = self._updates_due()
         with self._processes.together(), torch.random.fork_rng(devices=[]):
             # Dropout draws from torch's generator.
             entropy = self.recipe.seed, self.progress.update, self._processes.rank
             torch.default_generator.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
-            batch = self._next_batch()
+            batch = self._next_batch(count)
             statistics = {name: float(value) for name, value in (self._learner.update(batch) or {}).items()}
             if not all(math.isfinite(value) for name, value in statistics.items() if name.endswith("loss")):
                 raise DivergenceError("the loss is not finite")
             _require_finite(itertools.compress(self.tensors(), self._starts_finite))
-        self.progress.update += 1
-        self.progress.decisions += self._processes.total(
-            sum(len(each.transitions.reward) for each in batch.rollouts)
-        )
         returns = [rollout.returns.ravel() for rollout in batch.rollouts]
         if returns:
             statistics = {"return": float(np.concatenate(returns).mean()), **statistics}
-        return self._processes.metrics_to_log(statistics)
+        decisions = sum(len(rollout.transitions.reward) for rollout in batch.rollouts)
+        progress, rows = self.progress, []
+        for figures in self._processes.figures_by_update(decisions, statistics)[:count]:
+            progress.update += 1
+            progress.decisions += figures.decisions
+            rows.append(figures.metrics | {"update": progress.update, "decisions": progress.decisions})
+        return rows
 
-    def _next_batch(self) -> Batch:
+    def _updates_due(self) -> int:
+        """Return how many updates to make at once, without passing a validation or the last update."""
+        done, every = self.progress.update, self.recipe.validation.every
+        count = min(self._processes.updates_at_once, every - done % every)
+        return count if self.recipe.updates is None else min(count, max(self.recipe.updates - done, 1))
+
+    def _next_batch(self, updates: int) -> Batch:
         entropy_weight = self._apply_schedule()
         inputs = self._next_inputs or self._draw_inputs(self.progress.update)
         instances, graphs = map(list, zip(*until_stop_requested(inputs.instances_and_graphs), strict=True))
         raise_if_stop_requested()
-        self._next_inputs = self._draw_inputs(self.progress.update + 1)
+        if self.recipe.network.refresh != "never":  # The encoder then takes most of the time.
+            edge_counts = [sum(len(edges.features) for edges in graph.edges.values()) for graph in graphs]
+            for position, instance in self._processes.traded_instances(instances, edge_counts).items():
+                instances[position], graphs[position] = instance, self.problem.graph(instance)
+        self._next_inputs = self._draw_inputs(self.progress.update + updates)
         return Batch(
             instances=instances,
             rng=inputs.common_rng,
@@ -226,7 +239,7 @@ class Trainer:
             average_gradients=functools.partial(
                 self._processes.average_gradients,
                 idle_work=self._next_inputs.prefetch,
-                steps=self._steps_at_once,
+                updates=updates,
                 take_step=self._take_step,
             ),
             _learner=self._learner,

@@ -22,10 +22,10 @@ def train_and_resume(rank):
     update = Trainer.update
 
     def observed_update(trainer):
-        metrics = update(trainer)
+        (metrics,) = update(trainer)
         observed["returns"].append(metrics["return"])
         observed["weights"] = parameters_to_vector(trainer.model.policy.parameters()).tolist()
-        return metrics
+        return [metrics]
 
     Trainer.update = observed_update
     # Each rank names another folder, as on machines without a shared disk. Only the leader's may be used.
