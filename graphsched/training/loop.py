@@ -130,6 +130,10 @@ def _open_runs(
     with processes.together():
         if processes.is_leader:
             _begin(runs, out, is_joint)
+    # A user's network may not take its first weights from torch's seed. This comes last, since it waits for
+    # the other processes to start.
+    for run in runs if processes.world_size > 1 else ():
+        run.trainer.networks.load_state_dict(processes.from_leader(run.trainer.networks.state_dict))
     return runs
 
 
@@ -214,8 +218,6 @@ class _ProblemRun:
         if (init := recipe.init) and not setup.resuming:
             initial_model = processes.from_leader(lambda: open_initial_model(recipe.problem, init))
         self.trainer = Trainer(recipe, processes, initial_model, shared_layers)
-        if processes.world_size > 1:  # A user's network may not take its first weights from torch's seed.
-            self.trainer.networks.load_state_dict(processes.from_leader(self.trainer.networks.state_dict))
         self.folder = RunFolder(setup.folder)
         if processes.is_leader:
             self._validate = Validator(self.trainer.problem, self.trainer.instances.validation)

@@ -19,7 +19,7 @@ from numba.core.types.functions import BaseFunction
 _PLAIN_TYPES = types.Number, types.Boolean, types.Array, types.BaseAnonymousTuple
 _known_calls: dict[Any, tuple[Any, Any]] = {}
 """The signature and the implementation that Numba has found for a function and its argument types."""
-_resolve_call = BaseFunction.get_call_type
+_resolve_call: Any = BaseFunction.get_call_type
 _set_environment = JITCPUCodegen.set_env
 
 
