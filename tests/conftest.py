@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from graphsched.core import register
+from graphsched.processes.memory import keep_freed_memory
 from tests.games.untimed import untimed_checks  # noqa: F401
 from tests.toy import Relay
 
@@ -19,7 +21,15 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 torch.set_num_threads(1)
+keep_freed_memory()
 register(Relay())
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector away from the modules and the tests, which live until the end."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
