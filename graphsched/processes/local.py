@@ -6,6 +6,7 @@ a hang fails only the task that caused it. Whether to try that task again is lef
 """
 
 import contextlib
+import gc
 import multiprocessing.resource_tracker
 import os
 import queue
@@ -32,6 +33,8 @@ _EXIT_GRACE_S = 0.5
 """The time that a process has to exit by itself before it is killed."""
 _PARENT_POLL_S = 0.5
 """How often a worker process looks whether its parent still runs."""
+_OBJECTS_PER_COLLECTION = 100_000
+"""With Python's default, collecting garbage takes a fifth of the time of importing torch."""
 _START_LOCK = threading.Lock()
 """Lets one thread at a time start a process."""
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
@@ -210,13 +213,14 @@ def _serve(connection: Any, pickled_load: bytes, forwarded: type[BaseException],
 
 
 def follow_parent(parent_pid: int) -> None:
-    """Leave Ctrl-C and standard output to the parent process, and end when it does."""
+    """Set up a child process. It leaves Ctrl-C and standard output to its parent, and ends when that does."""
 
     def exit_with_parent() -> None:
         while os.getppid() == parent_pid:
             time.sleep(_PARENT_POLL_S)
         os._exit(1)
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)

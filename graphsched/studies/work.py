@@ -16,6 +16,7 @@ import json
 import math
 import tempfile
 import threading
+import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -47,6 +48,9 @@ Files = dict[str, bytes]
 _JOB_LOCK = threading.Lock()
 """Lets a process run one job at a time. Torch's seed and thread count belong to the whole process, and a
 Dask worker may have several threads."""
+_COLLECT_GARBAGE_EVERY_S = 10.0
+"""The last jobs' networks may be held by reference cycles. Finding those takes longer than a small job."""
+_last_collection_s = time.monotonic()
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class StudyJob:
         """
         # The signals are caught here, so that a worker still knows of one after training has returned.
         with _JOB_LOCK, stop_on_signals(), tempfile.TemporaryDirectory(prefix="graphsched-") as scratch_name:
-            gc.collect()  # The last job's networks may be held by reference cycles.
+            _collect_garbage_if_due()
             scratch = Path(scratch_name)
             local_paths = self._unpack_inputs(scratch)
 
@@ -132,6 +136,13 @@ class StudyJob:
         model_file.write_bytes(files[f"{run_folder(self.cell, problem)}/{SHIPPED}"])
         model, _, _ = read_model(model_file)
         return model
+
+
+def _collect_garbage_if_due() -> None:
+    global _last_collection_s
+    if time.monotonic() - _last_collection_s > _COLLECT_GARBAGE_EVERY_S:
+        gc.collect()
+        _last_collection_s = time.monotonic()
 
 
 def require_finite_weights(model: Model) -> None:

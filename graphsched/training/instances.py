@@ -8,7 +8,7 @@ and a `MANIFEST` file with their hashes. `instance_files` lists the files that l
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ class InstanceSource:
 
     Attributes:
         validation: The fixed validation instances.
+        validation_key: All that generated validation instances depend on, or None if that is not known: for
+            a dataset, or a user's problem.
 
     Raises:
         InputError: If the dataset has no instance files, or one of them cannot be read.
@@ -50,9 +52,13 @@ class InstanceSource:
         # `recipe.generator` is the [generator] table, which the problem's own class validates.
         self._generator_settings = self._problem.generator_settings(**recipe.generator)
         self._training_files: list[Path] = []
+        self.validation_key: Hashable = None
         if recipe.dataset is None:
+            count = recipe.validation.instances
+            if type(self._problem).__module__.startswith("graphsched."):
+                self.validation_key = self._problem, *recipe.sizes, repr(self._generator_settings), count
             rng = np.random.default_rng(VALIDATION_SEED)
-            self.validation = list(until_stop_requested(self.draw(recipe.validation.instances, rng, rng)))
+            self.validation = list(until_stop_requested(self.draw(count, rng, rng)))
         else:
             self._open_dataset(Path(recipe.dataset), recipe.validation.instances)
 

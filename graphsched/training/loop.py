@@ -220,7 +220,8 @@ class _ProblemRun:
         self.trainer = Trainer(recipe, processes, initial_model, shared_layers)
         self.folder = RunFolder(setup.folder)
         if processes.is_leader:
-            self._validate = Validator(self.trainer.problem, self.trainer.instances.validation)
+            instances = self.trainer.instances
+            self._validate = Validator(self.trainer.problem, instances.validation, instances.validation_key)
 
     def restore(self) -> None:
         """Load the checkpoint on the leader, and send its content to the other ranks."""

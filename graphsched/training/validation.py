@@ -5,18 +5,21 @@ model's episodes run in an environment, which gives their objectives itself. Eve
 its checker on those, so the two can be compared, and the many validations of a run need no checker.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from graphsched.core.problem import Problem
+from graphsched.core.stopping.signals import stop_requested
 from graphsched.nn.model import Model
 from graphsched.nn.runner import PolicyRunner
 from graphsched.rl.guards import raise_if_stop_requested, until_stop_requested, watch_step
 
 _SEED = 0
 """Every validation has the same random numbers, so that only the weights make a difference."""
+_baseline_scores: dict[Hashable, float] = {}
+"""By the key of the instances. The runs of a study share theirs, and a baseline may take minutes."""
 
 
 class Validator:
@@ -28,20 +31,26 @@ class Validator:
     Args:
         problem: The problem.
         instances: The validation instances.
+        key: Is equal only for the same problem and instances, so that the baseline's score can be reused.
     """
 
-    def __init__(self, problem: Problem[Any, Any], instances: Sequence[Any]) -> None:
+    def __init__(self, problem: Problem[Any, Any], instances: Sequence[Any], key: Hashable = None) -> None:
         self._problem = problem
         self._instances = instances
+        self._graphs = [problem.graph(instance) for instance in until_stop_requested(instances)]
+        self._baseline_score = _baseline_scores.get(key) or self._score_of_baseline()
+        if key is not None and not stop_requested():  # A signal cuts the baseline short.
+            _baseline_scores[key] = self._baseline_score
+
+    def _score_of_baseline(self) -> float:
+        problem, rng = self._problem, np.random.default_rng(_SEED)
         # A function from an instance and a random generator to a solution.
         baseline = problem.baselines[problem.best_baseline]
-        rng = np.random.default_rng(_SEED)
-        self._graphs, solutions, objectives = [], [], []
-        for instance in until_stop_requested(instances):
-            self._graphs.append(problem.graph(instance))
+        solutions, objectives = [], []
+        for instance in until_stop_requested(self._instances):
             solutions.append(baseline(instance, rng))
             objectives.append(problem.check(instance, solutions[-1]).objective)
-        self._baseline_score = self._score(np.array(objectives, float), solutions)
+        return self._score(np.array(objectives, float), solutions)
 
     def __call__(self, model: Model) -> dict[str, float]:
         """Return the model's score, the baseline's, and their ratio, under their names in `metrics.csv`.
