@@ -8,25 +8,61 @@ holds its scalars and its arrays' addresses and shapes, are written once to a ro
 
 import zlib
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import NativeValue, intrinsic, make_attribute_wrapper, models, register_model, unbox
 
 from graphsched.core.compiled.references import Reference, fields_of, set_owner
 
 ItemT = TypeVar("ItemT")
 
+_TABLE = types.Array(types.uint64, 2, "C")
 
-class Rows(NamedTuple):
-    """What a kernel takes in place of the tuples. It reads one with `item_at`."""
 
-    example: Any
-    """Any of them, which tells the compiler their type."""
-    words: np.ndarray
-    """uint64 [tuples, words]"""
+class Rows:
+    """What a kernel takes in place of the tuples. It reads one with `item_at`.
+
+    Attributes:
+        words: uint64 [tuples, words].
+    """
+
+    def __init__(self, example: Any, words: np.ndarray) -> None:
+        self.words = words
+        self._numba_type_ = _RowsType(typeof(example))  # Numba reads this at each call, in place of a tuple.
+
+
+class _RowsType(types.Type):
+    def __init__(self, item: Any) -> None:
+        self.item = item
+        super().__init__(f"Rows({item})")
+
+    @property
+    def key(self) -> Any:
+        return self.item
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[Any, ...]]:
+        return "Rows", (self.item,)
+
+
+@register_model(_RowsType)
+class _RowsModel(models.StructModel):
+    def __init__(self, manager: Any, rows: _RowsType) -> None:
+        super().__init__(manager, rows, [("words", _TABLE)])
+
+
+make_attribute_wrapper(_RowsType, "words", "words")
+
+
+@unbox(_RowsType)
+def _rows_from_python(rows: _RowsType, python_rows: Any, unboxing: Any) -> NativeValue:
+    python_words = unboxing.pyapi.object_getattr_string(python_rows, "words")
+    words = unboxing.unbox(_TABLE, python_words)
+    unboxing.pyapi.decref(python_words)
+    return NativeValue(cgutils.make_anonymous_struct(unboxing.builder, [words.value]), words.is_error)
 
 
 class Packed(Generic[ItemT]):
@@ -82,14 +118,12 @@ def write_words(_: Any, item: Reference, row: Any) -> Any:
 
 
 @intrinsic
-def item_at(_: Any, rows: Reference, index: Any) -> Any:
+def item_at(_: Any, rows: _RowsType, index: Any) -> Any:
     """Return the tuple at an index of `Rows`, within a kernel. The index is not checked."""
-    item_type, table_type = Reference(rows.target[0]), rows.target[1]
+    item_type = Reference(rows.item)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table = context.make_array(table_type)(
-            context, builder, ref=cgutils.gep_inbounds(builder, arguments[0], 0, 1)
-        )
+        table = context.make_array(_TABLE)(context, builder, builder.extract_value(arguments[0], 0))
         return builder.gep(builder.bitcast(table.data, context.get_value_type(item_type)), [arguments[1]])
 
     return item_type(rows, types.intp), emit
