@@ -233,7 +233,11 @@ class RelationalEnv(Env, Protocol):
 
 
 class GraphEnv(Env, Protocol):
-    """An environment whose graph follows the state. It is needed if the schema sets `follows_state`."""
+    """An environment whose graph follows the state. It is needed if the schema sets `follows_state`.
+
+    It may also have the attribute `first_equal_episode`, int64 [episodes]: for each running episode, the
+    first that is in the same state. Equal states are then encoded once.
+    """
 
     def graphs(self, episodes: np.ndarray) -> GraphBatch:
         """Return the graph of what is left to decide, for a refresh of the encoder.

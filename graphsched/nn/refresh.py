@@ -148,19 +148,24 @@ class StateGraphs:
         due, others = running[is_due], running[~is_due]
         if not len(due):
             return
+        # The episodes of one instance often make the same choices. Shuffled graphs differ even so.
+        first_equal = None if self._shuffle_rng else getattr(self._env, "first_equal_episode", None)
+        episodes = due if first_equal is None else first_equal[due]
+        distinct, graph_of_due = np.unique(episodes, return_inverse=True)
         # The graph of what is left to decide in each of those episodes.
-        batch = self._env.graphs(due)
+        batch = self._env.graphs(distinct)
         if self._shuffle_rng:
             batch = shuffle_edges(batch, self._shuffle_rng)
         if self._learning:
-            self.snapshot_of_episode[due] = self._snapshot_count + np.arange(len(due))
-            self._snapshot_count += len(due)
+            self.snapshot_of_episode[due] = self._snapshot_count + graph_of_due
+            self._snapshot_count += len(distinct)
             self._snapshots.append(batch)
         if len(others):
             old_graphs = select_graphs(self._batch, self.graph_of_episode[others])
             batch = concatenate_batches([batch, as_batch(old_graphs)])
         self._batch = batch
-        self.graph_of_episode[np.append(due, others)] = np.arange(len(running))
+        self.graph_of_episode[due] = graph_of_due
+        self.graph_of_episode[others] = len(distinct) + np.arange(len(others))
         # For a type that has lost nodes, `node_ids` gives the numbers that the rest have in the instance.
         # `offsets` groups them by graph.
         self._node_keys = {

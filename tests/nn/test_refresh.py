@@ -1,5 +1,7 @@
 """Graphs that follow the state, and the mode in which a policy acts."""
 
+import collections
+
 import numpy as np
 import pytest
 import torch
@@ -15,6 +17,38 @@ from tests.nn.untrained import policy_env_graphs
 SIZES = ["9x3", "4x2", "12x4"]
 
 
+def _history_count(rollout):
+    """Count the distinct pairs of an instance and the choices made before a decision."""
+    (record,), repeats = rollout.records, rollout.returns.shape[1]
+    choices, histories = collections.defaultdict(list), set()
+    for episode, choice in zip(record.decisions.episode, record.actions.choice, strict=True):
+        histories.add((episode // repeats, *choices[episode]))
+        choices[episode].append(choice)
+    return len(histories)
+
+
+@pytest.mark.parametrize("refresh", ["always", "every-3", "4-times"])
+def test_sharing_the_graphs_of_equal_states_changes_no_decision(refresh):
+    class Unshared:
+        first_equal_episode = None
+
+        def __init__(self, env):
+            self._env = env
+
+        def __getattr__(self, name):
+            return getattr(self._env, name)
+
+    def rollout_of(wrap):
+        settings = {"features": "raw", "encoder": "scan", "refresh": refresh}
+        policy, env, graphs = policy_env_graphs("jobshop", SIZES, repeats=6, live_messages=True, **settings)
+        return collect(policy, wrap(env), graphs, np.random.default_rng(0))
+
+    shared, unshared = rollout_of(lambda env: env), rollout_of(Unshared)
+    assert len(shared.snapshots) < len(unshared.snapshots)
+    np.testing.assert_array_equal(shared.records[0].actions.choice, unshared.records[0].actions.choice)
+    np.testing.assert_allclose(shared.records[0].log_prob, unshared.records[0].log_prob, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ["workflow", "jobshop"])
 @pytest.mark.parametrize("refresh", ["never", "always", "every-3", "4-times"])
 def test_a_learner_scores_stored_decisions_as_they_were_played(name, refresh):
@@ -26,7 +60,8 @@ def test_a_learner_scores_stored_decisions_as_they_were_played(name, refresh):
     assert score_actions(policy, rollout, every_other).log_ratio.abs().max() < 1e-4
     if refresh == "always":
         node_type = policy.schema.dag.node_type
-        assert len(rollout.snapshots) == len(every_other)
+        # Job shops share a graph among the episodes that have made the same choices.
+        assert len(rollout.snapshots) == (_history_count(rollout) if name == "jobshop" else len(every_other))
         assert len(rollout.snapshots[-1].nodes[node_type]) < len(graphs[-1].nodes[node_type]) / 2
 
 

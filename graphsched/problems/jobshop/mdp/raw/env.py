@@ -109,6 +109,8 @@ class VectorEnv(ShopEpisodes):
         # times.
         self._reward_scale = episodes["time_scale"] * episodes["machine_count"] / episodes["operation_count"]
         self._running = self.stream_episode  # The indices of all episodes, as each is one reward stream.
+        self.first_equal_episode = self.stream_episode // repeats * repeats
+        """int64 [episodes]: the first episode of the same shop that has made the same choices so far."""
         self._apply(np.zeros(0, np.int64))
 
     def _apply(self, choices: np.ndarray) -> None:
@@ -140,6 +142,9 @@ class VectorEnv(ShopEpisodes):
         choices, counts = np.asarray(actions[0].choice, np.int64), np.diff(self._observation.offsets)
         if choices.shape != counts.shape or ((choices < 0) | (choices >= counts)).any():
             raise ValueError("each running episode needs the position of one of its candidates")
+        histories = self.first_equal_episode[self._running] * counts.max(initial=0) + choices
+        _, first_rows, history_of_row = np.unique(histories, return_index=True, return_inverse=True)
+        self.first_equal_episode[self._running] = self._running[first_rows[history_of_row]]
         has_ended = np.zeros(len(self.lengths), bool)
         has_ended[self._running] = True
         self._apply(choices)
