@@ -2,12 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest/bin
 SNAKEMAKE_PLUGIN := integrations/snakemake-scheduler-plugin-graphsched
+# Each core's process takes about 700 MB.
+DEMO_CORES ?= $$($(BIN)/python -c "import loky; print(min(loky.cpu_count(only_physical_cores=True), 8))")
 
 .PHONY: demo test lint docs lowest
 
 demo: .venv/installed
 	rm -rf runs/demo
-	$(BIN)/graphsched train train/demo.toml --out runs/demo
+	$(BIN)/graphsched train train/demo.toml --out runs/demo --threads $(DEMO_CORES)
 	$(BIN)/graphsched compare workflow --model runs/demo --carbon-weight 0.75 --time-limit 2 \
 		--methods search,policy,shuffled-edges,green-heft,heft,cpop,min-min,random
 	$(BIN)/graphsched solve workflow --model runs/demo --carbon-weight 0.75 --method policy --plot runs/demo/gantt.png
