@@ -146,6 +146,35 @@ def test_numba_compiles_as_usual_after_one_of_our_kernels_has_failed():
     assert cfunc("int64(int64)")(lambda x: x + 1).ctypes(1) == 2
 
 
+def move_elements(values, i, j, unsigned):
+    values[i, j, -1] = values[-1, unsigned, 0] + 0.75
+    values[0, 0, 0] = True
+    values[1][j][i] = values[j][i, 2]
+    return values[i, j, unsigned]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [np.copy, np.asfortranarray, lambda x: x.repeat(2, axis=1)[:, ::2], lambda x: x.astype(np.float32)],
+)
+def test_elements_are_read_and_written_as_in_numpy(layout):
+    compiled = our_kernel(move_elements)
+    for i, j in itertools.product(range(-3, 3), repeat=2):
+        ours, numpys = (layout(np.arange(60).reshape(3, 4, 5)) for _ in range(2))
+        assert compiled(ours, i, np.int8(j), np.uint8(2)) == move_elements(numpys, i, j, 2)
+        np.testing.assert_array_equal(ours, numpys)
+
+
+def test_bounds_are_checked_on_request():
+    with pytest.raises(IndexError):
+        njit(pipeline_class=KernelCompiler, boundscheck=True)(lambda x, i: x[i])(np.zeros(2), 2)
+
+
+def test_a_kernel_may_have_a_comprehension_and_an_array_expression():
+    assert our_kernel(lambda x: sum([2 * each for each in x]))(np.arange(4)) == 12
+    assert our_kernel(lambda x: 2 * x + x * x)(np.arange(3)).tolist() == [0, 3, 8]
+
+
 def reciprocals(values):
     return 1 / values
 

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import compiler
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, type_callable
 
@@ -25,8 +25,30 @@ from graphsched.core.compiled.references import by_reference
 from graphsched.core.compiled.shortcuts import shortcuts
 from graphsched.core.garbage import garbage_collection_paused
 
+_NEEDLESS_PASSES = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    typed_passes.NopythonRewrites,
+)
+"""They deal with `with` blocks, nested functions, Numba's own inlining and literals, and fuse array
+expressions. Each goes through the whole function even if it has none of these."""
 
-class KernelCompiler(compiler.Compiler):
+
+class _PlainLoopCompiler(compiler.Compiler):
+    """Leaves out the passes that plain loops over arrays do not need."""
+
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):  # It has no nested function.
+            pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
+        return [pipeline]
+
+
+class KernelCompiler(_PlainLoopCompiler):
     """Compiles a kernel that takes each named tuple of arrays from Python as a `Reference`."""
 
     def compile_extra(self, func: Any) -> Any:
@@ -55,7 +77,9 @@ def register_callee(function: Callable[..., Any], *, allocates: bool, force_inli
         flags.nrt, flags.forceinline, flags.error_model = allocates, force_inline, "numpy"
         contexts = cpu_target.typing_context, cpu_target.target_context
         with shortcuts():  # The caller may be a user's kernel.
-            return compiler.compile_extra(*contexts, function, argument_types, None, flags, {})
+            return compiler.compile_extra(
+                *contexts, function, argument_types, None, flags, {}, pipeline_class=_PlainLoopCompiler
+            )
 
     @functools.wraps(function)
     def signature_of_call(*positional: Any, **named: Any) -> Any:

@@ -13,8 +13,11 @@ import llvmlite.binding as llvm
 from numba import types
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.cpu import CPUContext
+from numba.core.lowering import Lower
 from numba.core.targetconfig import ConfigStack
 from numba.core.types.functions import BaseFunction
+
+from graphsched.core.compiled.indexing import read_element, write_element
 
 _PLAIN_TYPES = types.Number, types.Boolean, types.Array, types.BaseAnonymousTuple
 _known_calls: dict[Any, tuple[Any, Any]] = {}
@@ -80,6 +83,8 @@ def shortcuts() -> Iterator[None]:
         (JITCPUCodegen, "set_env", _set_environment_of_machine_code),
         (CPUContext, "create_cfunc_wrapper", lambda *_, **__: None),  # It lets C call a function.
         (BaseFunction, "get_call_type", _resolve_call_once),
+        (Lower, "lower_getitem", read_element),
+        (Lower, "lower_setitem", write_element),
     ]
     with contextlib.ExitStack() as stack:
         for owner, name, replacement in replacements:
