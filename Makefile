@@ -15,7 +15,7 @@ demo: .venv/installed
 	$(BIN)/graphsched solve workflow --model runs/demo --carbon-weight 0.75 --method policy --plot runs/demo/gantt.png
 	@echo "The Gantt chart is runs/demo/gantt.png"
 
-# Over a hundred processes import the package, so it is compiled once, even under PYTHONDONTWRITEBYTECODE.
+# Over a hundred processes import the package, so its bytecode is written first, even under PYTHONDONTWRITEBYTECODE.
 test: lint
 	$(BIN)/python -m compileall -q graphsched
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -23,7 +23,7 @@ from torch import Tensor, nn
 
 from graphsched.core.env import Decisions
 from graphsched.core.schema import Graph, Schema
-from graphsched.nn.batch import collate
+from graphsched.nn.batch import collate, with_live_features
 from graphsched.nn.critic import Critic
 from graphsched.nn.critic_adjacency import CriticAdjacency, critic_adjacency
 from graphsched.nn.decisions import DecisionTensors, decision_tensors
@@ -141,9 +141,11 @@ class GraphNetworks:
         """See `GameNetworks.scaled_actions`."""
         features = observations.reshape(-1, _OBSERVATION_WIDTH).numpy()
         if self._full_observation:
-            for node_type in self._schema.live:  # The node types that take live features: only the slots.
-                with_beliefs = np.hstack([self._graph.nodes[node_type], features[:, [_OWN_BELIEF]]])
-                self._actor_data[node_type].x = torch.from_numpy(with_beliefs)
+            # `schema.live` names the node types that take live features: only the slots.
+            live_features = dict.fromkeys(self._schema.live, features[:, [_OWN_BELIEF]])
+            nodes = with_live_features(self._graph, live_features).nodes
+            for node_type in live_features:
+                self._actor_data[node_type].x = torch.from_numpy(nodes[node_type])
         embeddings = _add_identities(self._policy.encoder(self._actor_data), self._actor_identities)
         # `project` makes the embedding cache, and `score` runs the head, whose `mean` [C] is the actions.
         encoding = self._policy.project(embeddings, self._node_offsets)

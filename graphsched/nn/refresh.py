@@ -148,7 +148,7 @@ class StateGraphs:
         due, others = running[is_due], running[~is_due]
         if not len(due):
             return
-        # The episodes of one instance often make the same choices. Shuffled graphs differ even so.
+        # Episodes in the same state share a graph, unless each one's edges are to be shuffled differently.
         first_equal = None if self._shuffle_rng else getattr(self._env, "first_equal_episode", None)
         episodes = due if first_equal is None else first_equal[due]
         distinct, graph_of_due = np.unique(episodes, return_inverse=True)

@@ -40,7 +40,7 @@ class LocalProcessGroup(ProcessGroup):
 
     def __init__(self, peers: Peers) -> None:
         super().__init__(peers.rank, peers.count)
-        self.updates_at_once, self.ranks_per_update = _division(peers.count)
+        self.updates_at_once, self.ranks_per_update = _updates_and_ranks_of_each(peers.count)
         self._peers = peers
 
     def agreed_seconds(self, wall_s: float, cpu_s: float) -> tuple[float, float]:
@@ -51,13 +51,13 @@ class LocalProcessGroup(ProcessGroup):
     def traded_instances(self, instances: Sequence[Any], sizes: Sequence[int]) -> dict[int, Any]:
         """Trade instances with the other ranks until all have similar work, so that none waits for long."""
         self._raise_any_error(None)
-        givers = _givers(np.array(self._gather_numbers(sizes)))
-        is_traded = givers != np.arange(self.world_size)[:, None]
+        sources = _source_ranks(np.array(self._gather_numbers(sizes)))
+        is_traded = sources != np.arange(self.world_size)[:, None]
         if not is_traded.any():
             return {}
         positions = np.flatnonzero(is_traded[self.rank]).tolist()
         given = self._all_gather({position: instances[position] for position in positions})
-        return {position: given[givers[self.rank, position]][position] for position in positions}
+        return {position: given[sources[self.rank, position]][position] for position in positions}
 
     def figures_by_update(self, decisions: int, metrics: dict[str, float]) -> list[UpdateFigures]:
         """Return each update's decisions, and the means of its metrics over the ranks that made it."""
@@ -86,26 +86,26 @@ class LocalProcessGroup(ProcessGroup):
         own[...] = np.sum(parts, axis=0).reshape(own.shape)  # In the order of the ranks, so the same on all.
 
 
-def _givers(sizes: np.ndarray) -> np.ndarray:
+def _source_ranks(sizes: np.ndarray) -> np.ndarray:
     """Even out the rows' sums of `sizes` [ranks, instances] by swaps within columns.
 
     Returns:
         int64 [ranks, instances]: the rank whose instance each position is to have.
     """
-    givers = np.indices(sizes.shape)[0]
+    sources = np.indices(sizes.shape)[0]
     while True:
-        held = np.take_along_axis(sizes, givers, axis=0)
+        held = np.take_along_axis(sizes, sources, axis=0)
         totals = held.sum(axis=1)
         most, least = totals.argmax(), totals.argmin()
         gap = totals[most] - totals[least]
         gaps_after_swap = np.abs(gap - 2 * (held[most] - held[least]))
         position = gaps_after_swap.argmin()
         if gap - gaps_after_swap[position] <= _LEAST_GAIN_OF_A_TRADE * totals[most]:
-            return givers
-        givers[[most, least], position] = givers[[least, most], position]
+            return sources
+        sources[[most, least], position] = sources[[least, most], position]
 
 
-def _division(ranks: int) -> tuple[int, int]:
+def _updates_and_ranks_of_each(ranks: int) -> tuple[int, int]:
     """Return how many updates these ranks make at once, and how many of them share each."""
     return (1, ranks) if ranks % 2 else (2, ranks // 2)
 
@@ -145,7 +145,8 @@ def _obstacle(recipe: Recipe) -> str | None:
 
 def _divides(recipe: Recipe, count: int) -> bool:
     """Say whether each of so many ranks can have an equal share of the instances, and of each minibatch."""
-    settings, fewest, (_, shares) = recipe.learner_settings(), 1, _division(count)
+    settings, fewest = recipe.learner_settings(), 1
+    _, shares = _updates_and_ranks_of_each(count)
     if isinstance(settings, MinibatchSettings) and settings.minibatch_by == "instance":
         fewest = settings.minibatches
     if settings.repeats == 1:  # The baseline of an episode is then the mean of the other instances.

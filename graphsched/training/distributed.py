@@ -47,7 +47,7 @@ class ProcessGroup:
     Attributes:
         is_leader: Whether this is rank 0. It alone reads and writes the run folder, so the others need no
             shared disk.
-        updates_at_once: How many updates the ranks make side by side. Rank r works on number r % this.
+        updates_at_once: How many updates are made side by side. With two, the even ranks make the first.
         ranks_per_update: How many ranks divide the recipe's `instances` among them. Under torchrun it is
             1, since each rank plays that many of its own.
     """
